@@ -1,0 +1,39 @@
+"""The pickle format.
+
+A stored object is a call of `load` on a kind, a format version and a state of plain data: builtins and NumPy
+arrays. No class of ours is named in it, so classes can move and change. This module's name and `load` cannot.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+FORMAT_VERSION = 1
+
+State = dict[str, Any]
+
+# Each kind's class has a class method `_from_state`.
+_CLASSES = {
+    "factor": ("leapfit.arrays.factor", "Factor"),
+    "solution": ("leapfit.arrays.solution", "Solution"),
+    "fit": ("leapfit.arrays.fit", "Fit"),
+    "subsets": ("leapfit.arrays.subsets", "Subsets"),
+    "model": ("leapfit.model", "Model"),
+}
+
+
+def reduce(kind: str, state: State) -> tuple[Callable[..., Any], tuple[str, int, State]]:
+    """What the `__reduce__` of a stored class returns."""
+    return load, (kind, FORMAT_VERSION, state)
+
+
+def load(kind: str, version: int, state: State) -> Any:
+    if version > FORMAT_VERSION:
+        raise ValueError(
+            f"this {kind} was stored in format {version}, and this leapfit reads up to format "
+            f"{FORMAT_VERSION}: upgrade leapfit"
+        )
+    module, name = _CLASSES[kind]
+    return getattr(import_module(module), name)._from_state(state)

@@ -1,0 +1,1 @@
+"""The array layer: NumPy in, NumPy out."""
