@@ -1,0 +1,82 @@
+"""Tables of sums of squares, and the headings that R gives them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from leapfit.report.code import wrap_code
+from leapfit.report.results import Result, number_frame
+from leapfit.report.tables import NumberColumns, anova_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(repr=False, eq=False)
+class AnovaTable(Result):
+    """An analysis of variance. Its numbers are in `table`, where a blank cell is NaN."""
+
+    heading: Sequence[str]
+    rows: Sequence[str]
+    columns: NumberColumns
+    notes: Sequence[str] = ()
+
+    _missing = ""
+
+    def _lines(self) -> list[str]:
+        return [*self.heading, *anova_table(self.rows, self.columns), *self.notes]
+
+    def _frame(self) -> pd.DataFrame:
+        return number_frame(self.rows, self.columns)
+
+    def _above(self) -> Sequence[str]:
+        return self.heading
+
+    def _below(self) -> Sequence[str]:
+        return self.notes
+
+
+@dataclass(repr=False, eq=False)
+class AovTable(AnovaTable):
+    """The sequential table in the shorter form of `summary(aov())`."""
+
+    intercept: bool = True
+
+    def _lines(self) -> list[str]:
+        room = len("(Intercept)") if self.intercept else 0  # R leaves room for the row that it hides
+        return [*anova_table([row.ljust(room) for row in self.rows], self.columns, digits=4), *self.notes]
+
+
+def sequential_heading(response: str) -> list[str]:
+    return ["Analysis of Variance Table", "", *_response(response)]
+
+
+def marginal_heading(response: str, kind: int) -> list[str]:
+    return [f"Anova Table (Type {'I' * kind} tests)", "", *_response(response)]
+
+
+def variance_heading(response: str) -> list[str]:
+    return ["Sums of Squares", "", *_response(response)]
+
+
+def comparison_heading(formulas: Sequence[str]) -> list[str]:
+    lines = ["Analysis of Variance Table", ""]
+    width = len(str(len(formulas)))
+    for number, formula in enumerate(formulas, 1):
+        first, *rest = wrap_code(formula)
+        lines += [f"Model {number:{width}}: {first}", *rest]
+    return lines
+
+
+def single_term_heading(formula: str, *, adding: bool) -> list[str]:
+    return [f"Single term {'additions' if adding else 'deletions'}", "", "Model:", *wrap_code(formula)]
+
+
+def missing_rows_note(count: int) -> list[str]:
+    return [f"{count} observation{'s' * (count > 1)} deleted due to missingness"] if count else []
+
+
+def _response(response: str) -> list[str]:
+    return [f"Response: {line}" for line in wrap_code(response)]

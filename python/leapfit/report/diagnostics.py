@@ -1,0 +1,98 @@
+"""The tables of influence measures and of outliers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from leapfit.report.code import wrap_code
+from leapfit.report.layout import matrix
+from leapfit.report.names import abbreviate, syntactic
+from leapfit.report.numbers import format_column, format_number, nan_as_missing
+from leapfit.report.results import Decimals, Result
+from leapfit.report.tables import number_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MAX_PRINTED_CELLS = 99_999  # R's option max.print
+
+
+def influence_columns(coefficients: Sequence[str]) -> list[str]:
+    """R's names for the columns of the influence table."""
+    short = abbreviate(["1_" if name == "(Intercept)" else name for name in coefficients])
+    return [*(f"dfb.{name}" for name in short), "dffit", "cov.r", "cook.d", "hat"]
+
+
+@dataclass(repr=False, eq=False)
+class InfluenceMeasures(Result):
+    """The influence of each row.
+
+    Attributes
+    ----------
+    table : DataFrame
+        DFBETAS for each coefficient, then DFFITS, the covariance ratio, Cook's distance and the hat value.
+    is_influential : DataFrame of bool
+        Which cells of `table` pass R's thresholds.
+    """
+
+    call: str
+    measures: pd.DataFrame
+    is_influential: pd.DataFrame
+
+    @property
+    def influential(self) -> pd.DataFrame:
+        """The rows of `table` that any measure flags."""
+        return self.measures[self.is_influential.any(axis=1).to_numpy()]
+
+    def _marks(self, rows: int) -> list[str]:
+        return ["*" if flag else " " for flag in self.is_influential.iloc[:rows].any(axis=1)]
+
+    def _above(self) -> list[str]:
+        first, *rest = (f"{line} :" for line in [" ".join(wrap_code(self.call))])
+        return ["Influence measures of", f"\t {first}", *rest, ""]
+
+    def _lines(self) -> list[str]:
+        shown = self.measures.iloc[: _MAX_PRINTED_CELLS // (self.measures.shape[1] + 1)]
+        cells = [format_column(column.tolist(), 3) for _, column in shown.items()]
+        header = [*syntactic(list(shown.columns)), "inf"]
+        lines = matrix([str(row) for row in shown.index], header, [*cells, self._marks(len(shown))])
+        if omitted := len(self.measures) - len(shown):
+            lines.append(f" [ omitted {omitted} rows; all are in .table ]")
+        return [*self._above(), *lines]
+
+    def _frame(self) -> pd.DataFrame:
+        return self.measures
+
+    def _formatted(self, table: pd.DataFrame, decimals: Decimals) -> pd.DataFrame:
+        return super()._formatted(table, decimals).assign(inf=self._marks(len(table)))
+
+
+@dataclass(repr=False, eq=False)
+class OutlierTest(Result):
+    """The outliers in `table`, or the most extreme row if none is `significant`."""
+
+    outliers: pd.DataFrame
+    significant: bool
+    cutoff: float
+
+    _usual_decimals = 4
+
+    def _above(self) -> list[str]:
+        if self.significant:
+            return []
+        cutoff = format_number(self.cutoff)
+        return [f"No Studentized residuals with Bonferroni p < {cutoff}", "Largest |rstudent|:"]
+
+    def _lines(self) -> list[str]:
+        (name, statistic), *p_values = ((str(name), x.tolist()) for name, x in self.outliers.items())
+        columns = {name: statistic} | {name: _five_digits(p) for name, p in p_values}
+        return [*self._above(), *number_table([str(row) for row in self.outliers.index], columns)]
+
+    def _frame(self) -> pd.DataFrame:
+        return self.outliers
+
+
+def _five_digits(values: list[float]) -> list[float | None]:
+    return nan_as_missing([float(f"{x:.4e}") for x in values])

@@ -1,0 +1,156 @@
+"""A fit and its summary, as R prints them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leapfit.report.anova import missing_rows_note
+from leapfit.report.code import wrap_code
+from leapfit.report.layout import named_vector, visible
+from leapfit.report.numbers import (
+    Number,
+    format_column,
+    format_general,
+    format_number,
+    format_p_values,
+    nan_as_missing,
+    zap_small,
+)
+from leapfit.report.results import Result, html_block, html_table, number_frame
+from leapfit.report.tables import coefficient_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from leapfit.model import Model
+
+PERFECT_FIT_NOTE = "Note: essentially perfect fit, so the tests measure only rounding error"
+QUARTILE_NAMES = ("Min", "1Q", "Median", "3Q", "Max")
+
+
+def _call_lines(call: str) -> list[str]:
+    return ["", "Call:", *wrap_code(call), ""]
+
+
+def model_text(model: Model) -> str:
+    """The call and the coefficients: R's `print` of an "lm"."""
+    names, cells = _coefficient_cells(model)
+    body = ["Coefficients:", *named_vector(names, cells, gap=2)] if names else ["No coefficients"]
+    return "\n".join([*_call_lines(model.call), *body, ""])
+
+
+def model_html(model: Model) -> str:
+    """The same as `model_text`, for a notebook."""
+    import pandas as pd
+
+    names, cells = _coefficient_cells(model)
+    return html_block([model.call], [html_table(pd.DataFrame({"Estimate": cells}, index=names))])
+
+
+def _coefficient_cells(model: Model) -> tuple[list[str], list[str]]:
+    coef = model.coef
+    return list(coef.index), format_column(nan_as_missing(coef.tolist()), 4)
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class Summary(Result):
+    """R's summary of a linear model.
+
+    Attributes
+    ----------
+    table, coefficients : DataFrame
+        Estimates, standard errors, t values and p-values, with a row of NaN for an aliased column.
+    residual_names, residual_values : sequence
+        The quartiles of the weighted residuals, or each of them if there are at most five degrees of freedom.
+    sigma, df_residual, df_model, r_squared, adj_r_squared, f_statistic, f_p_value
+        The F test is on `df_model` and `df_residual` degrees of freedom.
+    n_missing : int
+        The rows dropped for a missing value.
+    r_would_drop : list of str
+        The columns that R would have called aliased, but which the data determine.
+    """
+
+    call: str
+    names: Sequence[str]
+    coef: NDArray[np.float64]
+    std_err: NDArray[np.float64]
+    t_values: NDArray[np.float64]
+    p_values: NDArray[np.float64]
+    aliased: NDArray[np.bool_]
+    residual_names: Sequence[str]
+    residual_values: Sequence[float]
+    weighted: bool
+    sigma: float
+    nobs: int
+    df_residual: int
+    df_model: int
+    r_squared: float
+    adj_r_squared: float
+    f_statistic: float
+    f_p_value: float
+    n_missing: int
+    r_would_drop: Sequence[str]
+    perfect_fit: bool
+
+    _decimals: ClassVar = {"t value": 2}
+    _usual_decimals = 4
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        return self.table
+
+    def _columns(self) -> dict[str, list[Number]]:
+        names = ("Estimate", "Std. Error", "t value", "Pr(>|t|)")
+        columns = [values.tolist() for values in (self.coef, self.std_err, self.t_values, self.p_values)]
+        for row in self.aliased.nonzero()[0]:
+            for column in columns:
+                column[row] = None
+        return dict(zip(names, columns, strict=True))
+
+    def _lines(self) -> list[str]:
+        heading = "Weighted Residuals:" if self.weighted else "Residuals:"
+        body = [heading, *self._residual_lines(), "", *self._coefficient_lines()]
+        return [*_call_lines(self.call), *body, "", *self._below(), ""]
+
+    def _residual_lines(self) -> list[str]:
+        if self.df_residual == 0:
+            return [f"ALL {self.nobs} residuals are 0: no residual degrees of freedom!"]
+        values = self.residual_values
+        shown = zap_small(values, 5) if self.residual_names == QUARTILE_NAMES else values
+        return named_vector(self.residual_names, format_column(shown, 4))
+
+    def _coefficient_lines(self) -> list[str]:
+        if not self.names:
+            return ["No Coefficients"]
+        heading = "Coefficients:"
+        if count := np.count_nonzero(self.aliased):
+            heading += f" ({count} not defined because of singularities)"
+        return [heading, *coefficient_table(self.names, self._columns())]
+
+    def _above(self) -> list[str]:
+        return [self.call]
+
+    def _below(self) -> list[str]:
+        sigma = format_number(float(f"{self.sigma:.3e}"))
+        lines = [f"Residual standard error: {sigma} on {self.df_residual} degrees of freedom"]
+        lines += [f"  ({note})" for note in missing_rows_note(self.n_missing)]
+        if self.df_model:
+            r2, adjusted, f = (
+                format_general(x, 4) for x in (self.r_squared, self.adj_r_squared, self.f_statistic)
+            )
+            [p] = format_p_values([self.f_p_value], 4)
+            df = f"{format_number(self.df_model)} and {format_number(self.df_residual)}"
+            lines.append(f"Multiple R-squared:  {r2},\tAdjusted R-squared:  {adjusted} ")
+            lines.append(f"F-statistic: {f} on {df} DF,  p-value: {p}")
+        if self.r_would_drop:
+            names = ", ".join(map(visible, self.r_would_drop))
+            lines.append(f"Note: nearly collinear, and kept although R would drop: {names}")
+        return [*lines, PERFECT_FIT_NOTE] if self.perfect_fit else lines
+
+    def _frame(self) -> pd.DataFrame:
+        return number_frame(self.names, self._columns())

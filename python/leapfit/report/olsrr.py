@@ -1,0 +1,122 @@
+"""olsrr's report on a fit."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from leapfit.report.layout import display_width, pad_left, pad_right, visible, widest
+from leapfit.report.numbers import Number, format_fixed
+from leapfit.report.results import Result, html_block, html_paragraph, html_table, number_frame
+from leapfit.report.tables import NumberColumns
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_GLOSSARY = (
+    " RMSE: Root Mean Square Error ",
+    " MSE: Mean Square Error ",
+    " MAE: Mean Absolute Error ",
+    " AIC: Akaike Information Criteria ",
+    " SBC: Schwarz Bayesian Criteria ",
+)
+_SOURCES = ("Regression", "Residual", "Total")
+
+
+def pad_both(text: str, width: int) -> str:
+    return pad_right(" " * ((width - display_width(text)) // 2) + text, width)
+
+
+def ruled_table(title: str, columns: Sequence[Sequence[str]], header_rows: int, gap: int = 4) -> list[str]:
+    """Columns that are already padded, under a centred title and between rules of dashes."""
+    rows = [(" " * gap).join(row) + " " for row in zip(*columns, strict=True)]
+    width = display_width(rows[0])
+    rule = "-" * width
+    header = [*rows[:header_rows], rule] if header_rows else []
+    return [pad_both(title, width) + " ", rule, *header, *rows[header_rows:], rule]
+
+
+def number_cells(header: Sequence[str], values: Sequence[Number], decimals: int = 3) -> list[str]:
+    """A right-aligned column under its lines of header. None is left blank."""
+    return _right([*header, *("" if x is None else format_fixed(x, decimals) for x in values)])
+
+
+def _right(cells: Sequence[str]) -> list[str]:
+    width = widest(cells)
+    return [pad_left(cell, width) for cell in cells]
+
+
+def _left(cells: Sequence[str]) -> list[str]:
+    width = widest(cells)
+    return [pad_right(cell, width) for cell in cells]
+
+
+def _centre_header(cells: list[str], row: int) -> list[str]:
+    cells[row] = pad_both(cells[row].strip(), len(cells[row]))
+    return cells
+
+
+@dataclass(repr=False, eq=False)
+class RegressionReport(Result):
+    """Measures of fit, sums of squares and coefficients.
+
+    Attributes
+    ----------
+    metrics : dict
+        The ten numbers under "Model Summary", by their printed names.
+    anova, table : DataFrame
+        The sums of squares, and the coefficients.
+    """
+
+    metrics: Mapping[str, float]
+    squares: NumberColumns
+    names: Sequence[str]
+    estimates: NumberColumns
+
+    _missing = ""
+
+    @property
+    def anova(self) -> pd.DataFrame:
+        return number_frame(_SOURCES, self.squares)
+
+    def _lines(self) -> list[str]:
+        return [*self._metric_lines(), *_GLOSSARY, "", *self._anova_lines(), "", *self._estimate_lines()]
+
+    def _metric_lines(self) -> list[str]:
+        names, values = list(self.metrics), list(self.metrics.values())
+        halves = [
+            [f"{name}{' ' * 10}{value}" for name, value in zip(*half, strict=True)]
+            for half in ((_left(names[i : i + 5]), number_cells([], values[i : i + 5])) for i in (0, 5))
+        ]
+        return ruled_table("Model Summary", halves, header_rows=0, gap=7)
+
+    def _anova_lines(self) -> list[str]:
+        squares, df, mean_squares, f, p = self.squares.values()
+        columns = [
+            _left(["", "", *_SOURCES]),
+            number_cells(["Sum of", "Squares"], squares),
+            number_cells(["", "    DF"], df, 0),
+            number_cells(["", "Mean Square"], mean_squares),
+            _centre_header(number_cells(["", "F"], f), 1),
+            number_cells(["", "Sig."], p, 4),
+        ]
+        return ruled_table("ANOVA", columns, header_rows=2)
+
+    def _estimate_lines(self) -> list[str]:
+        columns = [_right(["model", *map(visible, self.names)])]
+        for name, values in self.estimates.items():
+            cells = number_cells([name], values)
+            columns.append(_centre_header(cells, 0) if name in ("t", "Sig") else cells)
+        return ruled_table("Parameter Estimates", columns, header_rows=1)
+
+    def _frame(self) -> pd.DataFrame:
+        return number_frame(self.names, self.estimates)
+
+    def _repr_html_(self) -> str:
+        metrics = number_frame([""], {name: [value] for name, value in self.metrics.items()})
+        parts = {"Model Summary": metrics, "ANOVA": self.anova, "Parameter Estimates": self.table}
+        tables = [
+            html_paragraph([title]) + html_table(self._formatted(x, None)) for title, x in parts.items()
+        ]
+        return html_block((), tables)
