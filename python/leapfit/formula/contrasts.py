@@ -1,0 +1,44 @@
+"""How a factor's levels become columns."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from leapfit.formula.limits import MAX_DEGREE
+from leapfit.formula.polynomials import learn_polynomials
+from leapfit.formula.values import Floats
+
+CONTRASTS = ("treatment", "poly", "sum", "helmert")
+
+
+def contrast_name(name: object) -> str:
+    """One of `CONTRASTS`, from that word or from R's ``contr.sum`` and the like."""
+    short = name.lower().removeprefix("contr.") if isinstance(name, str) else None
+    if short is None or short not in CONTRASTS:
+        raise ValueError(f"contrasts must be one of {', '.join(CONTRASTS)}, not {name!r}")
+    return short
+
+
+def contrast_columns(contrast: str | None, levels: Sequence[str]) -> tuple[list[str], Floats]:
+    """The suffix of each column's name, and a row per column of its value at each level.
+
+    With no contrast, each level gets a column.
+    """
+    k = len(levels)
+    if contrast is None:
+        return list(levels), np.eye(k)
+    if contrast == "treatment":
+        return list(levels[1:]), np.eye(k - 1, k, 1)
+    if contrast == "poly":
+        if k - 1 > MAX_DEGREE:
+            raise ValueError(f"polynomial contrasts take at most {MAX_DEGREE + 1} levels, not {k}")
+        suffixes = [".L", ".Q", ".C", *(f"^{degree}" for degree in range(4, k))]
+        return suffixes[: k - 1], learn_polynomials(np.arange(k, dtype=np.float64), k - 1)["basis"].T
+    if contrast == "sum":
+        table = np.eye(k - 1, k)
+        table[:, -1] = -1
+    else:
+        table = np.eye(k - 1, k, 1) * np.arange(k) - np.tri(k - 1, k)
+    return [str(j) for j in range(1, k)], table

@@ -1,0 +1,189 @@
+"""The user's data and functions, and the variables that formulas have computed from them.
+
+As in R, a variable is computed from all rows, before any are left out.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from leapfit.formula.contrasts import contrast_name
+from leapfit.formula.evaluation import Evaluator
+from leapfit.formula.factors import with_levels
+from leapfit.formula.frames import Frame, copied
+from leapfit.formula.functions import FALSE, TRUE, Memory
+from leapfit.formula.operators import respelled
+from leapfit.formula.reading import read_column
+from leapfit.formula.syntax import Name, Node
+from leapfit.formula.values import SECONDS_PER_DAY, Factor, Numbers, Value, as_factor, constant, parse_number
+
+Contrasts = str | Mapping[str, str] | None
+
+_CONSTANTS = {"pi": constant(math.pi), "T": TRUE, "F": FALSE}
+_DESCRIPTIONS = {"logical": "TRUE and FALSE", "date": "dates", "datetime": "dates"}
+
+
+class Dataset:
+    """A frame, with the user's functions, constants and choice of contrasts.
+
+    Attributes
+    ----------
+    constants, computed, memory : dict
+        What is known so far: constants by name, variables by label, and what each call learnt.
+    """
+
+    def __init__(
+        self, frame: Frame, functions: Mapping[str, Any] | None = None, contrasts: Contrasts = None
+    ) -> None:
+        self.frame = frame
+        self.functions = checked_functions(functions)
+        self.contrasts = _checked_contrasts(contrasts)
+        self.constants: dict[str, Value] = {}
+        self.computed: dict[str, Value] = {}
+        self.memory: dict[str, Memory] = {}
+
+    def changed(
+        self, frame: Frame | None, functions: Mapping[str, Any] | None, contrasts: Contrasts
+    ) -> Dataset:
+        """A data set with another frame, more functions, or these contrasts."""
+        more = checked_functions(functions)
+        dataset = Dataset(self.frame if frame is None else frame, self.functions | more, contrasts)
+        dataset.constants = {
+            name: value
+            for name, value in self.constants.items()
+            if name not in more and value is not _CONSTANTS.get(name)
+        }
+        if frame is None and not more:
+            dataset.constants, dataset.computed, dataset.memory = self.constants, self.computed, self.memory
+        return dataset
+
+    def value(self, node: Node) -> Value:
+        """A variable on all rows."""
+        if type(node) is Name and node.name in self.frame:
+            return self.frame.column(node.name)
+        if node.text not in self.computed:
+            value = Evaluator(self._lookup, self.frame, self.functions, self.memory)(node)
+            _check_length(node, value, self.frame)
+            if isinstance(value, Numbers) and value.kind == "real" and self._has_single_precision(node):
+                value = replace(value, kind="single")
+            self.computed[node.text] = value
+        return self.computed[node.text]
+
+    def new_value(self, node: Node, new: Frame, functions: Mapping[str, Any]) -> Value:
+        """A variable on new rows, computed with what was learnt from the fitted ones."""
+
+        def lookup(name: str) -> Value:
+            if name not in self.frame:
+                return self._lookup(name)
+            value = new.column(name)
+            try:
+                return _conformed(value, self.frame.column(name))
+            except ValueError as error:
+                raise ValueError(f"column {name!r} of the new data cannot be used: {error}") from None
+
+        value = Evaluator(lookup, self.frame, {**self.functions, **functions}, self.memory)(node)
+        _check_length(node, value, new)
+        return value
+
+    def columns_of(self, nodes: Iterable[Node]) -> list[str]:
+        """The frame's columns that these variables read."""
+        return list(dict.fromkeys(name for node in nodes for name in node.names() if name in self.frame))
+
+    def contrast(self, node: Node, factor: Factor) -> str:
+        """The contrast of a factor: from C(), from the user's choice, or R's default."""
+        chosen = self.contrasts
+        if isinstance(chosen, dict):
+            chosen = next((chosen[key] for key in spellings(node) if key in chosen), None)
+        return factor.contrast or chosen or ("poly" if factor.ordered else "treatment")
+
+    def _has_single_precision(self, node: Node) -> bool:
+        return any(
+            getattr(self.frame.column(name), "kind", "") == "single" for name in self.columns_of([node])
+        )
+
+    def _lookup(self, name: str) -> Value:
+        if name in self.frame:
+            return self.frame.column(name)
+        if name not in self.constants:
+            if name in self.functions and not callable(self.functions[name]):
+                try:
+                    self.constants[name] = copied(read_column(self.functions[name]))
+                except (ValueError, OverflowError) as error:
+                    raise ValueError(f"the constant {name!r} cannot be used: {error}") from None
+            elif name in _CONSTANTS and not (
+                self.frame.is_partial and name != "pi"
+            ):  # T may be a lost column
+                self.constants[name] = _CONSTANTS[name]
+            else:
+                raise self.frame.unknown(
+                    name, [key for key, item in self.functions.items() if not callable(item)]
+                )
+        return self.constants[name]
+
+
+def spellings(node: Node) -> list[str]:
+    """The keys by which `contrasts` may name a variable: its label, or its column's own name."""
+    return [node.text, node.name] if isinstance(node, Name) else [node.text, node.text.replace(" ", "")]
+
+
+def checked_functions(functions: Mapping[str, Any] | None) -> dict[str, Any]:
+    if functions is None:
+        return {}
+    if not isinstance(functions, Mapping) or not all(isinstance(name, str) for name in functions):
+        raise TypeError(
+            "functions must map names to functions or constants, as in {'logit': scipy.special.logit}"
+        )
+    return dict(functions)
+
+
+def _checked_contrasts(contrasts: Contrasts) -> str | dict[str, str] | None:
+    if isinstance(contrasts, Mapping):
+        return {str(variable): contrast_name(name) for variable, name in contrasts.items()}
+    return None if contrasts is None else contrast_name(contrasts)
+
+
+def _check_length(node: Node, value: Value, frame: Frame) -> None:
+    if len(value) != frame.n_rows:
+        is_lone_name = isinstance(node, Name) and len(value) == 1
+        problem = "is a constant, not a column" if is_lone_name else f"has length {len(value):,}"
+        raise ValueError(f"{node.text} {problem}, and the data have {frame.n_rows:,} rows")
+
+
+def _description(value: Value) -> str:
+    return "text" if isinstance(value, Factor) else _DESCRIPTIONS.get(value.kind, "numbers")
+
+
+def _conformed(new: Value, fitted: Value) -> Value:
+    """A new column in the form that the fitted one had, so that expressions treat the two alike."""
+    if isinstance(fitted, Factor):
+        if isinstance(new, Numbers) or not new.is_text:
+            new = respelled(as_factor(new), fitted.levels)
+        if fitted.is_text:
+            return new
+        return replace(with_levels(new, fitted.levels, allow_new=not fitted.ordered), ordered=fitted.ordered)
+    if fitted.values.ndim == 1 and (not len(new) or (new.missing()[0] and new.missing().all())):
+        return Numbers(np.full(len(new), np.nan), fitted.kind)
+    if isinstance(new, Factor) and not new.is_text:  # a categorical of the numbers that were fitted
+        numbers = [{"TRUE": 1, "FALSE": 0}.get(level, parse_number(level)) for level in new.levels]
+        if not np.isnan(numbers).any():
+            new = Numbers(new.spread(numbers, np.nan, np.float64))
+    problem = f"it has {_description(new)}, but the model was fitted with {_description(fitted)}"
+    if isinstance(new, Factor) or (_description(new) == "dates") != (_description(fitted) == "dates"):
+        raise ValueError(problem)
+    if new.values.shape[1:] != fitted.values.shape[1:]:
+        raise ValueError(f"its shape is {new.values.shape}, but the fitted shape was {fitted.values.shape}")
+    values = new.values
+    if {new.kind, fitted.kind} == {"date", "datetime"}:
+        values = values * SECONDS_PER_DAY if new.kind == "date" else values / SECONDS_PER_DAY
+    elif fitted.kind == "logical" and np.any((values != 0) & (values != 1) & ~np.isnan(values)):
+        raise ValueError(problem)
+    elif (fitted.kind, new.kind) == ("real", "single") or (
+        fitted.kind == "integer" and np.any(np.floor(values) < values)
+    ):
+        return new
+    return Numbers(values, fitted.kind, new.finite, fitted.names)

@@ -1,0 +1,214 @@
+"""A snapshot of the user's data, whose columns are read on first use and then never change."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from leapfit.formula.reading import is_scalar, read_column
+from leapfit.formula.syntax import name_text
+from leapfit.formula.values import Factor, Mask, Numbers, Rows, Value
+
+_COPY_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
+_SMALL_CELLS = 1_000_000  # data of this size are simply copied
+_BLOCK_CELLS = 20_000  # up to here, converting a whole frame costs less than making a Series per column
+_BLOCK_KINDS: dict[Any, Any] = {np.dtype(np.float64): "real", np.dtype(np.int64): "integer"}
+
+
+class Frame:
+    """Named columns of equal length.
+
+    Attributes
+    ----------
+    names : sequence of str
+    n_rows : int
+    index : pandas.Index or None
+        The row labels, if the data had any.
+    is_partial : bool
+        Whether these are only the columns that a pickled model kept.
+    """
+
+    def __init__(
+        self,
+        names: Sequence[str],
+        n_rows: int,
+        index: pd.Index[Any] | None,
+        read: Callable[[int], Value],
+        *,
+        is_partial: bool = False,
+    ) -> None:
+        self.names, self.n_rows, self.index, self.is_partial = names, n_rows, index, is_partial
+        self._read = read
+        self._positions = {name: j for j, name in enumerate(names)}
+        self._values: dict[str, Value] = {}
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._positions
+
+    @cached_property
+    def labels(self) -> pd.Index[Any]:
+        return pd.RangeIndex(self.n_rows) if self.index is None else self.index
+
+    def label(self, row: int) -> str:
+        """A row's label, for a message."""
+        return repr(self.labels[row : row + 1].tolist()[0])
+
+    def column(self, name: str) -> Value:
+        value = self._values.get(name)
+        if value is None:
+            if name not in self._positions:
+                raise self.unknown(name)
+            if len(self._positions) < len(self.names) and self.names.count(name) > 1:
+                raise ValueError(f"the data have {self.names.count(name)} columns named {name!r}")
+            try:
+                value = self._values[name] = self._read(self._positions[name])
+            except (ValueError, OverflowError) as error:
+                raise ValueError(f"column {name!r} cannot be used: {error}") from None
+        return value
+
+    def unknown(self, name: str, others: Iterable[str] = ()) -> ValueError:
+        """The error for a name that is no column."""
+        if self.is_partial:
+            return ValueError(
+                f"{name!r} is not among the columns that this model kept when it was pickled; pass data="
+            )
+        hint = suggestion(name, [*self.names, *others])
+        if self.index is not None and name in self.index.names:
+            hint = "; it is in the index, which reset_index() turns into a column"
+        elif name in ("True", "False"):
+            hint = f"; a formula spells it {name.upper()}"
+        return ValueError(f"the data have no column {name!r}{hint}")
+
+
+def read_vector(
+    vector: Any, argument: str, index: pd.Index[Any] | None, n_rows: int, needed: Mask | None = None
+) -> Value:
+    """A private copy of a value for each row, from outside the frame.
+
+    A Series is matched to `index` by label, and may lack the labels of rows that are not `needed`.
+    """
+    try:
+        return copied(_aligned(vector, index, n_rows, needed))
+    except (ValueError, OverflowError) as error:
+        raise ValueError(f"{argument} cannot be used: {error}") from None
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The end of a message that names the nearest known name, if one is near."""
+    folded = {other.casefold().strip(): other for other in known}
+    nearest = difflib.get_close_matches(name.casefold()[:100], folded, n=1, cutoff=0.5)
+    return f"; did you mean {name_text(folded[nearest[0]])}?" if nearest else ""
+
+
+def copied(value: Value) -> Value:
+    if isinstance(value, Factor):
+        return replace(value, codes=value.codes.copy())
+    return Numbers(value.values.copy(), value.kind, value.finite, value.names)
+
+
+def _aligned(vector: Any, index: pd.Index[Any] | None, n_rows: int, needed: Mask | None = None) -> Value:
+    value = read_column(vector)
+    if index is None or not isinstance(vector, pd.Series | pd.DataFrame) or vector.index.equals(index):
+        if len(value) != n_rows:
+            raise ValueError(f"its length is {len(value):,}, but the data have {n_rows:,} rows")
+        return value
+    comparable = vector.index.is_unique and vector.index.nlevels == index.nlevels and len(value) > 0
+    rows: Rows = vector.index.get_indexer(index) if comparable else np.full(n_rows, -1)
+    absent = rows < 0
+    if not comparable or (absent if needed is None else absent & needed).any():
+        raise ValueError("its index does not match the data's; to match by position, pass its .to_numpy()")
+    value = value.take(rows)
+    if isinstance(value, Factor):
+        value.codes[absent] = -1
+        return value
+    value.values[absent] = np.nan
+    return replace(value, finite=False)
+
+
+def open_frame(data: Any, wanted: Sequence[str] = (), argument: str = "data") -> Frame:
+    """Take a snapshot of a pandas, Polars or PyArrow frame, or of a dict of columns.
+
+    A dict may hold vectors of several lengths. Those that are `wanted` decide the rows.
+    """
+    if isinstance(data, pd.DataFrame):
+        return _open_pandas(data, wanted)
+    if isinstance(data, Mapping):
+        return _open_mapping(data, wanted)
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        return _open_mapping({name: data[name] for name in data.dtype.names}, wanted)
+    return _open_other(data, argument)
+
+
+def _open_pandas(data: pd.DataFrame, wanted: Sequence[str]) -> Frame:
+    names, index = list(map(str, data.columns.tolist())), data.index
+    n_rows = len(index)
+    cells = n_rows * len(names)
+    if cells <= _BLOCK_CELLS:
+        kinds: list[Any] = list(map(_BLOCK_KINDS.get, data.dtypes.values))
+        if all(kinds):
+            block = np.array(data.to_numpy(np.float64).T, order="C")
+            finite = bool(np.isfinite(block).all())
+            return Frame(names, n_rows, index, lambda j: Numbers(block[j], kinds[j], finite))
+    # From pandas 3 a shallow copy is enough: a write to either frame copies the column first.
+    # Small columns are copied all the same, in case the frame shares an array that the user can write to.
+    snapshot = data.copy(deep=cells <= _SMALL_CELLS and not _COPY_ON_WRITE)
+    small = (cells if "." in wanted else min(cells, n_rows * len(wanted))) <= _SMALL_CELLS
+    keys = data.columns
+    by_name = keys.is_unique and keys.inferred_type == "string"
+
+    def read(j: int) -> Value:
+        value = read_column(snapshot[names[j]] if by_name else snapshot.iloc[:, j])
+        return value if _COPY_ON_WRITE and not small else copied(value)
+
+    return Frame(names, n_rows, index, read)
+
+
+def _open_mapping(data: Mapping[Any, Any], wanted: Sequence[str]) -> Frame:
+    names, columns = list(map(str, data)), list(data.values())
+    vectors = {
+        name: c for name, c in zip(names, columns, strict=True) if hasattr(c, "__len__") and not is_scalar(c)
+    }
+    deciding = [vectors[name] for name in wanted if name in vectors]
+    if not deciding or "." in wanted:
+        deciding += vectors.values()
+    n_rows = len(deciding[0]) if deciding else min(len(columns), 1)
+    index = next((c.index for c in deciding if isinstance(c, pd.Series) and len(c) == n_rows), None)
+    small = n_rows * len(names) <= _SMALL_CELLS
+    if small:
+        columns = [c.copy() if isinstance(c, np.ndarray | pd.Series | list) else c for c in columns]
+
+    def read(j: int) -> Value:
+        if is_scalar(columns[j]):
+            return read_column(columns[j]).take(np.zeros(n_rows, np.intp))
+        return copied(_aligned(columns[j], index, n_rows))
+
+    return Frame(names, n_rows, index, read)
+
+
+def _open_other(data: Any, argument: str) -> Frame:
+    import narwhals as nw
+
+    if type(data).__module__.startswith("pyarrow") and hasattr(data, "column_names"):
+        # Read directly, because narwhals takes no record batch and no repeated name, even an unused one.
+        names, n_rows, column = data.column_names, data.num_rows, data.column
+    else:
+        frame = nw.from_native(data, pass_through=True)
+        if not isinstance(frame, nw.DataFrame):
+            advice = "; call its collect() first" if isinstance(frame, nw.LazyFrame) else ""
+            raise TypeError(
+                f"{argument} must be a data frame or a dict of columns, not {type(data).__name__}{advice}"
+            )
+        snapshot = frame.clone()
+        names, n_rows = snapshot.columns, len(snapshot)
+
+        def column(j: int) -> Any:
+            return snapshot.get_column(names[j])
+
+    # Copied, because even these frames can share the memory of a NumPy array.
+    return Frame(names, n_rows, None, lambda j: copied(read_column(column(j))))

@@ -1,0 +1,224 @@
+"""The functions on numbers that a formula knows.
+
+Parameters have R's names, with _ for a dot. A function that learns from the data takes a `memory`: a dict of
+plain data, which it fills when the model is fitted and follows when the model predicts.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from leapfit.formula.limits import MAX_COLUMNS, MAX_DEGREE
+from leapfit.formula.operators import check_lengths, common_kind, elementwise
+from leapfit.formula.polynomials import evaluate_polynomials, learn_polynomials
+from leapfit.formula.values import Factor, Floats, Numbers, Value, as_numbers, constant, logical
+
+Memory = dict[str, Any]
+Function = Callable[..., Value]
+
+TRUE, FALSE = constant(1, "logical"), constant(0, "logical")
+
+
+def single_number(value: Value, argument: str) -> float:
+    if isinstance(value, Factor) or value.values.size != 1 or value.missing().any():
+        raise ValueError(f"{argument} must be a single value that is not text or NA")
+    return float(value.values.item())
+
+
+def flag(value: Value, argument: str) -> bool:
+    return single_number(value, argument) != 0
+
+
+def _mathematical(function: Callable[..., Any]) -> Function:
+    return lambda x: elementwise(function, x)
+
+
+def log(x: Value, base: Value | None = None) -> Value:
+    if base is None:
+        return elementwise(np.log, x)
+    exact = {2.0: np.log2, 10.0: np.log10}.get(as_numbers(base).flat[0]) if len(base) == 1 else None
+    return elementwise(exact, x) if exact else elementwise(lambda a, b: np.log(a) / np.log(b), x, base)
+
+
+def round_(x: Value, digits: Value = FALSE) -> Value:
+    places = int(np.clip(single_number(digits, "digits"), -308, 308))
+
+    def rounded(values: Floats) -> Floats:
+        if places <= 0:
+            return np.round(values, places)
+        # Of the two neighbours take the nearer as doubles, and the even one on a tie: 0.15 rounds to 0.1.
+        scaled = values * 10.0**places
+        down, up = np.floor(scaled) / 10.0**places, np.ceil(scaled) / 10.0**places
+        upward = (up - values < values - down) | (
+            (up - values == values - down) & (np.floor(scaled) % 2 == 1)
+        )
+        return np.where(np.abs(scaled) < 1e15, np.where(upward, up, down), values)
+
+    return elementwise(rounded, x)
+
+
+def _parallel(plain: np.ufunc, skipping: np.ufunc) -> Function:
+    def extreme(x: Value, *more: Value, na_rm: Value = FALSE) -> Value:
+        choose = skipping if flag(na_rm, "na.rm") else plain
+        return elementwise(lambda *arrays: reduce(choose, arrays), x, *more, kind=common_kind([x, *more]))
+
+    return extreme
+
+
+def _summarize(statistic: Callable[[Floats], Any], arguments: tuple[Value, ...], na_rm: Value) -> Value:
+    values = np.concatenate([as_numbers(argument).ravel() for argument in arguments])
+    missing = np.isnan(values)
+    if missing.any() and not flag(na_rm, "na.rm"):
+        return constant(math.nan)
+    present = values[~missing]
+    return constant(statistic(present) if len(present) else math.nan)
+
+
+def _of_one(statistic: Callable[[Floats], Any]) -> Function:
+    return lambda x, *, na_rm=FALSE: _summarize(statistic, (x,), na_rm)
+
+
+def _of_many(statistic: Callable[[Floats], Any]) -> Function:
+    return lambda x, *more, na_rm=FALSE: _summarize(statistic, (x, *more), na_rm)
+
+
+def _variance(values: Floats) -> float:
+    return float(values.var(ddof=1)) if len(values) > 1 else math.nan
+
+
+def _check_finite(values: Floats) -> None:
+    if np.isinf(values).any():
+        raise ValueError("it is given an infinite value")
+
+
+def scale(x: Value, center: Value = TRUE, scale: Value = TRUE, *, memory: Memory) -> Value:
+    values = as_numbers(x)
+
+    def setting(value: Value, argument: str, default: float, learn: Callable[[], Any]) -> Any:
+        if isinstance(value, Numbers) and value.kind == "logical":
+            return learn() if flag(value, argument) else default
+        if len(value) != math.prod(values.shape[1:]):
+            raise ValueError(f"{argument} must be TRUE, FALSE or a number for each column")
+        return as_numbers(value)
+
+    if not memory:
+        _check_finite(values)
+        count = np.sum(~np.isnan(values), axis=0)
+        shift = setting(center, "center", 0.0, lambda: np.nansum(values, axis=0) / count)
+        spread = setting(
+            scale,
+            "scale",
+            1.0,
+            lambda: np.sqrt(np.nansum((values - shift) ** 2, axis=0) / np.maximum(count - 1, 1)),
+        )
+        if np.any(spread == 0) and np.all(count):
+            raise ValueError("a constant cannot be scaled")
+        memory.update(center=np.asarray(shift), scale=np.asarray(spread))
+    return elementwise(lambda array: (array - memory["center"]) / memory["scale"], x)
+
+
+def _powers(x: Floats, degree: int, raw: bool, memory: Memory) -> Floats:
+    if raw:
+        return np.array([x**power for power in range(1, degree + 1)]).T
+    _check_finite(x)
+    if not memory:
+        present = x[~np.isnan(x)]
+        if all(len(pd.unique(part)) <= degree for part in (present[:1000], present)):
+            raise ValueError(f"the degree, {degree}, must be less than the number of distinct values")
+        learnt = learn_polynomials(present, degree)
+        del learnt["basis"]  # fitted and new rows are computed alike, so that they agree to the last bit
+        memory.update(learnt)
+    return evaluate_polynomials(x, **memory)
+
+
+def _exponents(count: int, degree: int) -> list[tuple[int, ...]]:
+    """All exponents of `count` variables up to a total degree, the first variable's changing fastest."""
+    found: list[tuple[int, ...]] = [()]
+    for _ in range(count):
+        found = [(*powers, k) for k in range(degree + 1) for powers in found if sum(powers) + k <= degree]
+    return found[1:]
+
+
+def poly(x: Value, *more: Value, degree: Value | None = None, raw: Value = FALSE, memory: Memory) -> Value:
+    # In poly(x, 2) the 2 is the degree. A new row also has length 1, so the fit decides which is meant.
+    if memory.setdefault("degree_is_unnamed", degree is None and len(more) == 1 and len(more[0]) == 1):
+        degree, more = more[0], ()
+    order = 1.0 if degree is None else single_number(degree, "degree")
+    if not (order.is_integer() and 1 <= order <= MAX_DEGREE):
+        raise ValueError(f"degree must be a whole number from 1 to {MAX_DEGREE}, not {order:g}")
+    if any(len(other) != len(x) for other in more):
+        raise ValueError(
+            "its variables differ in length; name the other arguments, as in degree = 2, raw = TRUE"
+        )
+    variables = [column for value in (x, *more) for column in np.atleast_2d(as_numbers(value).T)]
+    if len(variables) > MAX_DEGREE or math.comb(len(variables) + int(order), int(order)) > MAX_COLUMNS:
+        raise ValueError(f"it may have {MAX_DEGREE} variables and {MAX_COLUMNS:,} columns")
+    bases = [
+        _powers(column, int(order), flag(raw, "raw"), memory.setdefault(f"variable {j}", {}))
+        for j, column in enumerate(variables)
+    ]
+    exponents = _exponents(len(bases), int(order))
+    names = tuple(".".join(map(str, powers)) for powers in exponents)
+    if len(bases) == 1:
+        return Numbers(bases[0], names=names) if order > 1 else Numbers(bases[0][:, 0])
+    columns = [
+        reduce(np.multiply, [basis[:, k - 1] for basis, k in zip(bases, powers, strict=True) if k])
+        for powers in exponents
+    ]
+    return Numbers(np.array(columns).T, names=names)
+
+
+def cbind(names: list[str], values: list[Value]) -> Value:
+    if not values:
+        raise ValueError("it needs at least one column")
+    n_rows = check_lengths(values)
+    blocks = [np.atleast_2d(as_numbers(value).T) for value in values]
+    if sum(map(len, blocks)) > MAX_COLUMNS:
+        raise ValueError(f"it may have {MAX_COLUMNS:,} columns")
+    matrix = np.concatenate([np.broadcast_to(block, (len(block), n_rows)) for block in blocks])
+    if len(matrix) == 1:
+        return Numbers(matrix[0])
+    labels = [
+        label for name, v in zip(names, values, strict=True) for label in getattr(v, "names", ()) or [name]
+    ]
+    return Numbers(
+        matrix.T, names=tuple(labels) if any(labels) else tuple(map(str, range(1, len(labels) + 1)))
+    )
+
+
+# Each of these gives one number, which predictions take from the fit and not from the new rows.
+SUMMARIES: dict[str, Function] = {
+    "mean": _of_one(np.mean),
+    "median": _of_one(np.median),
+    "var": _of_one(_variance),
+    "sd": _of_one(lambda values: math.sqrt(_variance(values))),
+    "min": _of_many(np.min),
+    "max": _of_many(np.max),
+    "sum": _of_many(np.sum),
+    "length": lambda x: constant(len(x), "integer"),
+}
+
+_SAME_NAME = "log2 log10 log1p exp expm1 sqrt abs sign floor trunc sin cos tan sinh cosh tanh"
+_INVERSES = "asin acos atan asinh acosh atanh"
+
+NUMERIC_FUNCTIONS: dict[str, Function] = {
+    **{name: _mathematical(getattr(np, name)) for name in f"{_SAME_NAME} {_INVERSES}".split()},
+    **SUMMARIES,
+    "I": lambda x: x,
+    "offset": lambda object: object,
+    "ceiling": _mathematical(np.ceil),
+    "atan2": lambda y, x: elementwise(np.arctan2, y, x),
+    "log": log,
+    "round": round_,
+    "pmin": _parallel(np.minimum, np.fmin),
+    "pmax": _parallel(np.maximum, np.fmax),
+    "is.na": lambda x: logical(x.missing()),
+    "scale": scale,
+    "poly": poly,
+}

@@ -1,0 +1,173 @@
+"""The two kinds of value that a column or an expression has, and R's conversions between them."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from leapfit.formula.collation import collation_key
+from leapfit.formula.limits import MAX_LEVELS
+from leapfit.formula.syntax import number_text
+
+Floats = NDArray[np.float64]
+Rows = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+# A date counts days and a datetime seconds, from 1970 in UTC, as R's Date and POSIXct do.
+Kind = Literal["real", "single", "integer", "logical", "date", "datetime"]
+
+SECONDS_PER_DAY = 86_400
+LOGICAL_LEVELS = ("FALSE", "TRUE")
+_DECIMAL = re.compile(r"[+-]?(([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?|Inf)")
+
+
+@dataclass(slots=True, eq=False)
+class Numbers:
+    """A vector of numbers, or a matrix with a row per observation. NaN is R's NA. A constant has length 1."""
+
+    values: Floats
+    kind: Kind = "real"
+    finite: bool = False  # known to hold no NaN and no infinity
+    names: tuple[str, ...] = ()  # of a matrix's columns
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: Rows) -> Numbers:
+        return Numbers(self.values.take(rows, axis=0), self.kind, self.finite, self.names)
+
+    def missing(self) -> Mask:
+        missing = np.isnan(self.values)
+        return missing if missing.ndim == 1 else np.asarray(missing.any(axis=1))
+
+
+@dataclass(slots=True, eq=False)
+class Factor:
+    """Codes into a list of levels, with -1 for NA. Text is held the same way, its levels in no order."""
+
+    codes: NDArray[np.signedinteger[Any]]
+    levels: tuple[str, ...]
+    ordered: bool = False
+    is_text: bool = False
+    contrast: str | None = None  # set by C()
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def take(self, rows: Rows) -> Factor:
+        return replace(self, codes=self.codes.take(rows))
+
+    def missing(self) -> Mask:
+        return self.codes < 0
+
+    def spread(self, by_level: Sequence[Any] | NDArray[Any], missing: Any, dtype: Any) -> NDArray[Any]:
+        """A value for each row, from a value for each level."""
+        return np.array([*by_level, missing], dtype).take(self.codes)
+
+    def counts(self) -> Rows:
+        """The number of rows at each level."""
+        return np.bincount(np.add(self.codes, 1, dtype=np.intp), minlength=len(self.levels) + 1)[1:]
+
+    def recoded(self, levels: Sequence[str]) -> Factor:
+        """The same values as a factor with these levels. A value that is not among them becomes NA."""
+        position = {level: i for i, level in enumerate(levels)}
+        codes = self.spread([position.get(level, -1) for level in self.levels], -1, np.int32)
+        return Factor(codes, tuple(levels), self.ordered, contrast=self.contrast)
+
+    def levels_in_use(self) -> list[str]:
+        return [level for level, count in zip(self.levels, self.counts().tolist(), strict=True) if count]
+
+
+Value = Numbers | Factor
+
+
+def constant(value: float, kind: Kind = "real") -> Numbers:
+    return Numbers(np.array([value], np.float64), kind)
+
+
+def logical(truth: NDArray[Any], missing: Mask | None = None) -> Numbers:
+    values = truth.astype(np.float64)
+    return Numbers(values if missing is None else np.where(missing, np.nan, values), "logical")
+
+
+def labelled(
+    codes: NDArray[Any], labels: Sequence[str], *, ordered: bool = False, is_text: bool = False
+) -> Factor:
+    """A factor from codes into labels that may repeat. Equal labels are one level."""
+    factor = Factor(codes, tuple(labels), ordered, is_text=is_text)
+    if len(set(labels)) == len(labels):
+        return factor
+    return replace(factor.recoded(list(dict.fromkeys(labels))), is_text=is_text)
+
+
+def number_labels(values: Floats, kind: Kind) -> list[str]:
+    """R's `as.character` of numbers that are not missing."""
+    if kind == "logical":
+        return [LOGICAL_LEVELS[value != 0] for value in values.tolist()]
+    if kind == "integer":
+        if np.any(np.abs(values) >= 2**53):
+            raise ValueError(
+                "integers beyond 2^53 cannot be told apart as numbers; convert the column to text"
+            )
+        return [f"{value + 0.0:.0f}" for value in values.tolist()]
+    if kind in ("date", "datetime"):
+        seconds = values * SECONDS_PER_DAY if kind == "date" else values
+        moments = np.round(seconds * 1e6).astype("datetime64[us]")
+        return [str(moment).removesuffix(" 00:00:00") for moment in moments.tolist()]
+    if kind == "single":  # by its shortest spelling: 0.1, not 0.100000001490116
+        return [number_text(float(str(value))) for value in values.astype(np.float32)]
+    return [number_text(value) for value in values.tolist()]
+
+
+def check_level_count(count: int) -> None:
+    if count > MAX_LEVELS:
+        raise ValueError(f"it has {count:,} distinct values, and a factor may have {MAX_LEVELS:,} levels")
+
+
+def as_factor(value: Value) -> Factor:
+    """R's `as.factor`: numbers in order of size, text in alphabetical order."""
+    if isinstance(value, Factor):
+        if not value.is_text:
+            return value
+        check_level_count(len(value.levels))
+        return value.recoded(sorted(value.levels_in_use(), key=collation_key))
+    if value.values.ndim > 1:
+        raise ValueError("a matrix cannot be a factor")
+    codes, distinct = pd.factorize(value.values, sort=True)
+    check_level_count(len(distinct))
+    return labelled(codes, number_labels(np.asarray(distinct), value.kind))
+
+
+def logical_factor(value: Numbers) -> Factor:
+    """A logical as a model sees it: with both levels, even if only one occurs."""
+    codes = value.values if value.finite else np.nan_to_num(value.values, nan=-1)
+    return Factor(codes.astype(np.int32), LOGICAL_LEVELS)
+
+
+def parse_number(text: str) -> float:
+    """The number that a text spells, or NaN."""
+    return float(text) if _DECIMAL.fullmatch(text.strip()) else math.nan
+
+
+def as_numbers(value: Value) -> Floats:
+    if isinstance(value, Numbers):
+        return value.values
+    stray = next((level for level in value.levels if math.isnan(parse_number(level))), None)
+    example = f" such as {stray[:40]!r}" if stray is not None and value.is_text else ""
+    raise ValueError(f"numbers are needed, but it has {'text' if value.is_text else 'a factor'}{example}")
+
+
+def value_state(value: Value) -> dict[str, Any]:
+    """A value as plain data."""
+    return {name: getattr(value, name) for name in value.__slots__}
+
+
+def value_from_state(state: dict[str, Any]) -> Value:
+    return Factor(**state) if "codes" in state else Numbers(**state)

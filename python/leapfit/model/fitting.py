@@ -1,0 +1,74 @@
+"""From a formula, a data set and the other arguments of `lm` to a design and its fit."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from leapfit.arrays.fit import Fit, ols
+from leapfit.formula import Dataset, Design, Formula, choose_sample
+from leapfit.formula.dataset import Contrasts, spellings
+
+
+class Options(NamedTuple):
+    """What `lm` passes on to `ols`."""
+
+    tol: float | None = None
+    threads: int | None = None
+
+
+def fit_design(design: Design, options: Options) -> Fit:
+    # The frame is a snapshot, so the fit needs no copy of its own.
+    return ols(
+        design.columns,
+        design.target,
+        weights=design.weights,
+        intercept=design.intercept,
+        tol=options.tol,
+        threads=options.threads,
+        copy=False,
+    )
+
+
+def fit_formula(
+    formula: Formula, dataset: Dataset, arguments: dict[str, Any], options: Options
+) -> tuple[Design, Fit]:
+    """Fit on the complete rows. `arguments` has the subset, weights and offset."""
+    if formula.response is None:
+        raise ValueError(f"the formula {formula.written} has no response, as y is in 'y ~ x'")
+    if formula.repeats_response:
+        warnings.warn(f"the response {formula.response.text} is also a term, which is left out", stacklevel=3)
+    # Most long data are complete, and the core finds out if they are not while it fits.
+    hopeful = all(given is None for given in arguments.values())
+    sample = choose_sample(dataset, formula, arguments, assume_complete=hopeful)
+    try:
+        design = Design(formula, sample)
+        fit = fit_design(design, options)
+    except ValueError:
+        if not sample.assumed_complete:
+            raise
+    else:
+        sample.assumed_complete = False
+        return design, fit
+    design = Design(formula, choose_sample(dataset, formula, arguments))
+    return design, fit_design(design, options)
+
+
+def check_contrasts(contrasts: Contrasts, design: Design) -> None:
+    """Refuse a choice of contrasts that would have no effect."""
+    if isinstance(contrasts, Mapping):
+        factors = [key for label in design.factors for key in spellings(design.formula.predictors[label])]
+        for name in map(str, contrasts):
+            if name not in factors:
+                hint = f"; its factors are {', '.join(design.factors[:10])}" if factors else ""
+                raise ValueError(f"contrasts names {name!r}, which is not a factor of the model{hint}")
+
+
+def call_text(design: Design) -> str:
+    """The call as R would print it. An argument that was an array is shown by the argument's name."""
+    parts = [f"formula = {design.formula.written}", "data = data"]
+    for argument in ("subset", "weights", "offset"):
+        if extra := design.sample.extras.get(argument):
+            parts.append(f"{argument} = {extra.expression.text if extra.expression else argument}")
+    return f"lm({', '.join(parts)})"

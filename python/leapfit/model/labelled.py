@@ -1,0 +1,205 @@
+"""The names of `ols`, with R's coefficient names and the frame's row labels on them."""
+
+from __future__ import annotations
+
+import math
+from numbers import Real
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from leapfit.arrays.columns import Column, Columns
+from leapfit.arrays.fit import Fit, ols
+from leapfit.formula import Design
+from leapfit.formula.values import Floats
+from leapfit.report.numbers import format_column
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+
+class _FromFit:
+    """An attribute of the array fit, which takes its documentation along."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+        self.__doc__ = getattr(Fit, name).__doc__ if hasattr(Fit, name) else None
+
+
+class _Number(_FromFit):
+    def __get__(self, model: Labelled | None, owner: type) -> Any:
+        return self if model is None else getattr(model.fit, self.name)
+
+
+class _ByCoefficient(_FromFit):
+    def __get__(self, model: Labelled | None, owner: type) -> pd.Series[Any]:
+        if model is None:
+            return self  # type: ignore[return-value]
+        return model.by_coefficient(getattr(model.fit, self.name))
+
+
+class Labelled:
+    """Results as pandas objects. Each is made when asked for, and is the caller's own to change."""
+
+    fit: Fit
+    design: Design
+
+    coef = _ByCoefficient()
+    std_err = _ByCoefficient()
+    t_values = _ByCoefficient()
+    p_values = _ByCoefficient()
+    aliased = _ByCoefficient()
+    effects = _ByCoefficient()
+
+    intercept = _Number()
+    nobs = _Number()
+    rank = _Number()
+    df_model = _Number()
+    df_residual = _Number()
+    rss = _Number()
+    mss = _Number()
+    tss = _Number()
+    sigma = _Number()
+    r_squared = _Number()
+    adj_r_squared = _Number()
+    f_statistic = _Number()
+    f_p_value = _Number()
+    loglik = _Number()
+    aic = _Number()
+    bic = _Number()
+    press = _Number()
+    loocv_rmse = _Number()
+
+    @property
+    def row_labels(self) -> pd.Index[Any]:
+        """The labels of the fitted rows. Data without an index are numbered from 0."""
+        return self.design.sample.labels.view()
+
+    def by_coefficient(self, values: NDArray[Any]) -> pd.Series[Any]:
+        """Label a value for each coefficient."""
+        return pd.Series(values, self.design.names, copy=True)
+
+    def by_row(self, values: NDArray[Any]) -> pd.Series[Any]:
+        """Label a value for each fitted row."""
+        return pd.Series(values, self.row_labels, copy=True)
+
+    def _by_row_and_coefficient(self, values: Floats) -> pd.DataFrame:
+        return pd.DataFrame(values, self.row_labels, self.design.names, copy=False)
+
+    def check_unchanged(self) -> None:
+        """Raise an error if large data were written to through a NumPy array that shares their memory."""
+        self.fit._x()
+        if not np.array_equal(self.fit._rows.y, self.design.target):
+            raise ValueError("the response has changed since it was fitted: fit the model again")
+
+    @property
+    def response(self) -> pd.Series[float]:
+        """The left-hand side of the formula, on the fitted rows."""
+        self.check_unchanged()
+        return self.by_row(self.design.response)
+
+    @property
+    def weights(self) -> pd.Series[float] | None:
+        """The weights of the fitted rows, if any."""
+        return None if self.design.weights is None else self.by_row(self.design.weights)
+
+    @property
+    def offset(self) -> pd.Series[float] | None:
+        """The sum of the offsets on the fitted rows, if any."""
+        return None if self.design.offset is None else self.by_row(self.design.offset)
+
+    @property
+    def fitted(self) -> pd.Series[float]:
+        """The fitted values, offset included."""
+        offset = self.design.offset
+        return self.by_row(self.fit.fitted if offset is None else self.fit.fitted + offset)
+
+    @property
+    def residuals(self) -> pd.Series[float]:
+        """The response less the fitted values, not weighted."""
+        return self.by_row(self.fit.residuals)
+
+    @property
+    def standardized_coef(self) -> pd.Series[float]:
+        """Each slope times the standard deviation of its column, over that of the response.
+
+        The deviations use the weights, and the response is taken less any offset.
+        """
+        design, centred = self.design, self.fit
+        if not design.intercept:
+            self.check_unchanged()
+            centred = ols(design.columns, design.target, weights=design.weights, copy=False)
+        spread = np.hypot.reduce(centred.factor.r[1:, 1:], axis=0)  # the first row holds the means
+        with np.errstate(all="ignore"):
+            slopes = self.fit.coef[design.intercept :] * (spread[:-1] / spread[-1])
+        return pd.Series(slopes, design.names[design.intercept :])
+
+    def model_matrix(self) -> pd.DataFrame:
+        """Return the model matrix, with a column for each coefficient."""
+        self.check_unchanged()
+        columns = self.design.columns
+        return self._by_row_and_coefficient(
+            Columns([Column()] * self.design.intercept + columns.columns, columns.n_rows).dense()
+        )
+
+    def vcov(self, kind: Literal["HC0", "HC1", "HC2", "HC3"] | None = None) -> pd.DataFrame:
+        """Return the covariance matrix of the coefficients: with `kind`, White's, for unequal variances."""
+        return pd.DataFrame(self.fit.vcov(kind), self.design.names, self.design.names, copy=True)
+
+    def confint(self, level: float = 0.95) -> pd.DataFrame:
+        """Return confidence limits, with a row per coefficient and R's columns, such as "2.5 %"."""
+        limits = self.fit.confint(level)
+        tails = format_column([50 * (1 - level), 50 * (1 + level)], 3)
+        return pd.DataFrame(limits, self.design.names, [f"{tail.strip()} %" for tail in tails])
+
+    def extract_aic(self, k: float = 2) -> tuple[int, float]:
+        """Return R's `extractAIC`: the number of coefficients, and n log(RSS / n) plus `k` for each."""
+        if not isinstance(k, Real) or not 0 <= k < math.inf:
+            raise ValueError(f"k must be a number of at least 0, not {k!r}")
+        with np.errstate(divide="ignore"):
+            return self.rank, float(self.nobs * np.log(self.rss / self.nobs) + k * self.rank)
+
+    def hatvalues(self) -> pd.Series[float]:
+        """Return each row's leverage."""
+        return self.by_row(self.fit.hatvalues())
+
+    def loo_residuals(self) -> pd.Series[float]:
+        """Return each response less its prediction from the other rows."""
+        return self.by_row(self.fit.loo_residuals())
+
+    def loo_sigma(self) -> pd.Series[float]:
+        """Return sigma of the fit without each row."""
+        return self.by_row(self.fit.loo_sigma())
+
+    def loo_coef(self) -> pd.DataFrame:
+        """Return the coefficients of the fit without each row."""
+        return self._by_row_and_coefficient(self.fit.loo_coef())
+
+    def rstandard(self) -> pd.Series[float]:
+        """Return the internally studentized residuals."""
+        return self.by_row(self.fit.rstandard())
+
+    def rstudent(self) -> pd.Series[float]:
+        """Return the externally studentized residuals."""
+        return self.by_row(self.fit.rstudent())
+
+    def cooks_distance(self) -> pd.Series[float]:
+        """Return Cook's distance of each row."""
+        return self.by_row(self.fit.cooks_distance())
+
+    def dffits(self) -> pd.Series[float]:
+        """Return the change in each row's fitted value when it is left out, in standard errors."""
+        return self.by_row(self.fit.dffits())
+
+    def covratio(self) -> pd.Series[float]:
+        """Return the factor by which leaving out each row changes the determinant of `vcov`."""
+        return self.by_row(self.fit.covratio())
+
+    def dfbeta(self) -> pd.DataFrame:
+        """Return the coefficients less those of the fit without each row."""
+        return self._by_row_and_coefficient(self.fit.dfbeta())
+
+    def dfbetas(self) -> pd.DataFrame:
+        """Return `dfbeta` in standard errors."""
+        return self._by_row_and_coefficient(self.fit.dfbetas())

@@ -1,0 +1,149 @@
+"""Predictions for a frame of new rows, with one row out for each row in."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from leapfit.arrays.columns import Column, Columns
+from leapfit.arrays.fit import Fit
+from leapfit.arrays.solution import Interval
+from leapfit.formula import Dataset, Design, Frame, open_frame
+from leapfit.formula.dataset import checked_functions
+from leapfit.formula.frames import read_vector
+from leapfit.formula.reading import is_scalar
+from leapfit.formula.sample import row_expression, vector
+from leapfit.formula.values import Floats, Mask
+
+_ESTIMABLE_TOLERANCE = 1e-6
+_ROWS_AT_A_TIME = 4096
+
+
+def predict(
+    design: Design,
+    fit: Fit,
+    newdata: Any,
+    *,
+    interval: Interval,
+    level: float,
+    se_fit: bool,
+    weights: Any,
+    offset: Any,
+    functions: Mapping[str, Any] | None,
+) -> pd.Series[float] | pd.DataFrame:
+    """See `Model.predict`."""
+    functions = checked_functions(functions)
+    if newdata is None:
+        if offset is not None:
+            raise ValueError(
+                "offset is for newdata; the fitted rows have the offset that they were fitted with"
+            )
+        labels, columns, rows, added = design.sample.labels, None, None, design.offset
+        new_weights = _fitted_weights(design, weights)
+    else:
+        wanted = design.sample.dataset.columns_of(
+            [*design.formula.predictors.values(), *design.formula.offsets]
+        )
+        frame = open_frame(newdata, wanted, "newdata")
+        labels = frame.labels
+        columns, added, rows = design.on_new_rows(
+            frame, functions, _new_offset(design, frame, offset, functions)
+        )
+        new_weights = None if weights is None else _by_row(frame, weights, "weights")
+        if new_weights is not None and rows is not None:
+            new_weights = new_weights[rows]
+        if fit.rank < len(design.names):
+            _warn_if_not_estimable(fit, columns, labels if rows is None else labels[rows])
+    unweighted = None if new_weights is None else np.isnan(new_weights)
+    if new_weights is not None:
+        new_weights = np.where(np.isnan(new_weights), 1.0, new_weights)
+    found = fit.predict(columns, interval=interval, level=level, se_fit=se_fit, weights=new_weights)
+    names = ["fit", *(["lwr", "upr"] if interval else []), *(["se_fit"] if se_fit else [])]
+    found = found.reshape(len(found), len(names))
+    if added is not None:
+        found[:, : 3 if interval else 1] += added[:, None]
+    if interval == "prediction" and unweighted is not None:
+        found[unweighted, 1:3] = np.nan
+    if rows is not None:
+        complete, found = found, np.full((len(labels), len(names)), np.nan)
+        found[rows] = complete
+    return (
+        pd.Series(found[:, 0], labels.view())
+        if len(names) == 1
+        else pd.DataFrame(found, labels.view(), names)
+    )
+
+
+def _by_row(frame: Frame, given: Any, argument: str) -> Floats:
+    """A column's name or an expression, a number for all rows, or a value for each."""
+    if isinstance(given, str):
+        return vector(Dataset(frame).value(row_expression(given, frame)), argument)
+    return _numbers(given, argument, frame.index, frame.n_rows)
+
+
+def _numbers(given: Any, argument: str, index: pd.Index[Any] | None, n_rows: int) -> Floats:
+    return vector(
+        read_vector(np.full(n_rows, given) if is_scalar(given) else given, argument, index, n_rows), argument
+    )
+
+
+def _fitted_weights(design: Design, weights: Any) -> Floats | None:
+    if weights is None:
+        return None
+    sample = design.sample
+    if isinstance(weights, str):
+        return _by_row(sample.dataset.frame, weights, "weights")[sample.positions]
+    return _numbers(weights, "weights", sample.labels, sample.n_rows)
+
+
+def _new_offset(design: Design, frame: Frame, offset: Any, functions: Mapping[str, Any]) -> Floats | None:
+    fitted = design.sample.extras.get("offset")
+    if offset is not None:
+        if fitted is None:
+            raise ValueError("offset is given, but the model was fitted without the offset argument")
+        return _by_row(frame, offset, "offset")
+    if fitted is None:
+        return None
+    if fitted.expression is None:
+        raise ValueError("the model's offset was an array, so predict needs offset= for the new rows")
+    return vector(design.sample.dataset.new_value(fitted.expression, frame, functions), "offset")
+
+
+def _warn_if_not_estimable(fit: Fit, columns: Columns, labels: pd.Index[Any]) -> None:
+    doubtful = _not_estimable(fit, columns)
+    if doubtful.any():
+        warnings.warn(
+            f"the data do not determine the prediction for {doubtful.sum()} of the new rows, the first being "
+            f"{labels[doubtful].tolist()[0]!r}: it depends on an aliased coefficient, which counts as 0",
+            stacklevel=4,
+        )
+
+
+def _not_estimable(fit: Fit, columns: Columns) -> Mask:
+    """The new rows in which an aliased column does not depend on the others as it did in the fitted rows."""
+    from scipy.linalg import solve_triangular
+
+    aliased, p = fit.aliased, len(fit.aliased)
+    r, shift = fit.factor.r[:, :p], fit.factor.shift[:p]
+    q, triangle = np.linalg.qr(r[:, ~aliased])
+    relation = solve_triangular(triangle, q.T @ r[:, aliased]) if fit.rank else np.zeros((0, p))
+    # The size that each column had in the fit, in units of a row of average weight.
+    typical = np.hypot.reduce(r, axis=0) / np.sqrt(fit.nobs * np.exp(fit.factor.log_weights / fit.nobs))
+    doubtful = np.zeros(columns.n_rows, bool)
+    for start in range(0, columns.n_rows, _ROWS_AT_A_TIME):
+        part = slice(start, min(start + _ROWS_AT_A_TIME, columns.n_rows))
+        sliced = [
+            Column(None if values is None else values[part], None if codes is None else codes[part], lookup)
+            for values, codes, lookup, _ in columns.columns
+        ]
+        x = Columns([Column()] * fit.intercept + sliced, part.stop - start).dense() - shift
+        size = np.abs(x) + typical + 1e-8 * np.abs(shift)
+        gap = np.abs(x[:, aliased] - x[:, ~aliased] @ relation)
+        doubtful[part] = (
+            gap > _ESTIMABLE_TOLERANCE * (size[:, aliased] + size[:, ~aliased] @ np.abs(relation))
+        ).any(axis=1)
+    return doubtful

@@ -1,0 +1,156 @@
+"""A design as plain data, for a pickle.
+
+It keeps the columns that the model used and no others, the variables computed from them, and each factor's
+levels. So loading evaluates nothing, and gives the same columns whatever a later release would choose.
+"""
+
+from __future__ import annotations
+
+import datetime
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+
+from leapfit._stored import State
+from leapfit.formula import Dataset, Design, Formula, Frame, Sample
+from leapfit.formula.parser import parse_trusted
+from leapfit.formula.sample import RowValues
+from leapfit.formula.syntax import Call, Node
+from leapfit.formula.values import value_from_state, value_state
+
+_PLAIN = (type(None), bool, int, float, str, bytes, datetime.date)
+
+
+def design_state(design: Design) -> State:
+    formula, sample, dataset = design.formula, design.sample, design.sample.dataset
+    nodes = [*formula.used, *(extra.expression for extra in sample.extras.values() if extra.expression)]
+    calls = [part for node in nodes for part in node.walk() if isinstance(part, Call)]
+    names = {name for node in nodes for name in node.names()}
+    return {
+        "formula": formula.source(),
+        "written": formula.written,
+        "n_rows": dataset.frame.n_rows,
+        "index": _index_state(dataset.frame.index),
+        "columns": {name: value_state(dataset.frame.column(name)) for name in dataset.columns_of(nodes)},
+        "constants": {name: value_state(value) for name, value in dataset.constants.items() if name in names},
+        "computed": {
+            n.text: value_state(dataset.computed[n.text]) for n in nodes if n.text in dataset.computed
+        },
+        "memory": {call.text: dataset.memory[call.text] for call in calls if dataset.memory.get(call.text)},
+        "functions": sorted(
+            {call.function for call in calls if callable(dataset.functions.get(call.function))}
+        ),
+        "contrasts": dataset.contrasts,
+        "codings": {label: sample.codings[label] for label in design.factors},
+        "extras": {
+            argument: (values, expression and expression.source())
+            for argument, (values, expression) in sample.extras.items()
+        },
+        "rows": sample.rows,
+        "n_missing": sample.n_missing,
+    }
+
+
+def design_from_state(state: State) -> Design:
+    columns = list(state["columns"].values())
+    index = _index_from_state(state["index"])
+    frame = Frame(
+        list(state["columns"]),
+        state["n_rows"],
+        index,
+        lambda j: value_from_state(columns[j]),
+        is_partial=True,
+    )
+    dataset = Dataset(frame, {name: _withheld(name) for name in state["functions"]}, state["contrasts"])
+    dataset.constants = {name: value_from_state(value) for name, value in state["constants"].items()}
+    dataset.computed = {label: value_from_state(value) for label, value in state["computed"].items()}
+    dataset.memory = dict(state["memory"])
+    extras = {
+        argument: RowValues(values, _expression(text)) for argument, (values, text) in state["extras"].items()
+    }
+    sample = Sample(dataset, extras, state["rows"], state["n_missing"])
+    sample.codings = dict(state["codings"])
+    formula = Formula(*parse_trusted(state["formula"]))
+    formula.written = state["written"]
+    return Design(formula, sample)
+
+
+def _expression(text: str | None) -> Node | None:
+    return None if text is None else parse_trusted(f"~ {text}")[1]
+
+
+def _withheld(name: str) -> Callable[..., NoReturn]:
+    def refuse(*arguments: object, **keywords: object) -> NoReturn:
+        raise ValueError(f"a pickle does not hold your function {name}(); pass functions={{{name!r}: ...}}")
+
+    return refuse
+
+
+def _plain(label: object) -> object:
+    if isinstance(label, np.generic):
+        label = label.item()
+    if isinstance(label, tuple):
+        return tuple(map(_plain, label))
+    return label if type(label) in _PLAIN else str(label)
+
+
+def _index_state(index: pd.Index[Any] | None) -> State | None:
+    if index is None:
+        return None
+    if isinstance(index, pd.MultiIndex):
+        return {"levels": [_index_state(index.get_level_values(j)) for j in range(index.nlevels)]}
+    state: State = {"name": _plain(index.name)}
+    if isinstance(index, pd.RangeIndex):
+        return state | {"range": (index.start, index.stop, index.step)}
+    if isinstance(index, pd.CategoricalIndex):
+        return state | {
+            "codes": index.codes,
+            "categories": _index_state(index.categories),
+            "ordered": index.ordered,
+        }
+    if isinstance(index, pd.IntervalIndex):
+        return state | {
+            "left": _index_state(index.left),
+            "right": _index_state(index.right),
+            "closed": index.closed,
+        }
+    if isinstance(index, pd.PeriodIndex):
+        return state | {"values": index.to_timestamp().to_numpy(), "period": index.freqstr}
+    if isinstance(index, pd.DatetimeIndex) and index.tz is not None:
+        return state | {"values": index.tz_convert(None).to_numpy(), "zone": _zone_name(index)}
+    if isinstance(index.dtype, np.dtype) and index.dtype != object:
+        return state | {"values": index.to_numpy()}
+    return state | {"values": [None if label is pd.NA else _plain(label) for label in index.tolist()]}
+
+
+def _zone_name(index: pd.DatetimeIndex) -> str:
+    """The name of a time zone, or UTC, which has the same instants, for one that has none."""
+    zone = index.tz
+    if isinstance(zone, datetime.timezone):
+        return str(datetime.timezone(zone.utcoffset(None)))
+    return str(getattr(zone, "key", None) or getattr(zone, "zone", None) or "UTC")
+
+
+def _index_from_state(state: State | None) -> Any:
+    if state is None:
+        return None
+    if "levels" in state:
+        return pd.MultiIndex.from_arrays([_index_from_state(level) for level in state["levels"]])
+    index: Any
+    if "range" in state:
+        index = pd.RangeIndex(*state["range"])
+    elif "codes" in state:
+        categories = _index_from_state(state["categories"])
+        index = pd.CategoricalIndex(pd.Categorical.from_codes(state["codes"], categories, state["ordered"]))
+    elif "left" in state:
+        ends = _index_from_state(state["left"]), _index_from_state(state["right"])
+        index = pd.IntervalIndex.from_arrays(*ends, state["closed"])
+    else:
+        index = pd.Index(state["values"], tupleize_cols=False)
+        if "period" in state:
+            index = index.to_period(state["period"])
+        if "zone" in state:
+            index = index.tz_localize("UTC").tz_convert(state["zone"])
+    return index.rename(state["name"])
