@@ -3,6 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from leapfit.arrays.fit import Fit, ols
+from leapfit.arrays.solution import Solution
+from leapfit.arrays.runtime import runtime
+
 if TYPE_CHECKING:
     from leapfit import datasets as datasets
 
@@ -27,6 +31,8 @@ _LAZY = {
     ),
 }
 _HOME = {name: module for module, names in _LAZY.items() for name in names}
+
+__all__ = ["Fit", "Solution", "ols", "runtime"]
 
 
 def __getattr__(name: str) -> object:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from numpy.typing import NDArray
 
 
 class Column(NamedTuple):
@@ -15,14 +18,13 @@ class Column(NamedTuple):
     The columns of one term share their `values` and `codes` arrays and differ in `lookup`.
     """
 
-    values: NDArray[np.float64] | None = None
+    values: NDArray[Any] | None = None
     codes: NDArray[np.int32] | None = None
     lookup: NDArray[np.float64] | None = None
     single_precision: bool = False  # the values came as float32, which loosens the rank rule
 
 
-@dataclass(frozen=True, slots=True)
-class Columns:
+class Columns(NamedTuple):
     """A matrix as a list of columns. The array layer takes one wherever it takes X."""
 
     columns: list[Column]
@@ -40,3 +42,10 @@ class Columns:
             if values is not None:
                 out *= values
         return matrix
+
+    def map_rows(self, function: Callable[[NDArray[Any]], NDArray[Any]]) -> Columns:
+        """Apply a function to each array with an entry per row. Arrays that were shared stay shared."""
+        by_row = {id(array): array for column in self.columns for array in column[:2] if array is not None}
+        mapped = {key: function(array) for key, array in by_row.items()}
+        columns = [Column(mapped.get(id(c.values)), mapped.get(id(c.codes)), *c[2:]) for c in self.columns]
+        return Columns(columns, len(function(np.broadcast_to(False, self.n_rows))))

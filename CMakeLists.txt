@@ -1,0 +1,74 @@
+cmake_minimum_required(VERSION 3.21...4.1)
+project(leapfit LANGUAGES CXX)
+
+option(LEAPFIT_PYTHON "Build the Python extension modules" ${SKBUILD})
+option(LEAPFIT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+find_package(Threads REQUIRED)
+if(LEAPFIT_PYTHON)
+  find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(pybind11 CONFIG REQUIRED)
+  # Eigen's headers come from the eigency package, so that pip needs nothing but a compiler.
+  execute_process(
+    COMMAND ${Python_EXECUTABLE} -c "import importlib.metadata as m; print(m.distribution('eigency').locate_file('eigency/eigen').as_posix())"
+    OUTPUT_VARIABLE eigen_folder OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  add_library(Eigen3::Eigen INTERFACE IMPORTED)
+  target_include_directories(Eigen3::Eigen INTERFACE ${eigen_folder})
+else()
+  find_package(Eigen3 REQUIRED NO_MODULE)
+endif()
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS cpp/src/*.cpp)
+file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
+
+# The core as a static library. Further arguments are compiler flags that choose the instruction set.
+function(leapfit_add_core name)
+  add_library(${name} STATIC ${core_sources})
+  target_include_directories(${name} PUBLIC cpp/include PRIVATE cpp/src)
+  target_compile_features(${name} PUBLIC cxx_std_17)
+  target_compile_options(${name} PUBLIC ${ARGN})
+  target_link_libraries(${name} PUBLIC Eigen3::Eigen Threads::Threads)
+  set_target_properties(${name} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  if(NOT MSVC)
+    # Neither flag changes a value. They let loops with square roots and comparisons use vectors.
+    target_compile_options(${name} PRIVATE -fno-math-errno -fno-trapping-math -Wall -Wextra)
+  endif()
+  if(LEAPFIT_SANITIZE)
+    target_compile_options(${name} PUBLIC -fsanitize=address,undefined -fno-sanitize-recover=all -UNDEBUG)
+    target_link_options(${name} PUBLIC -fsanitize=address,undefined)
+  endif()
+endfunction()
+
+if(NOT LEAPFIT_PYTHON)
+  leapfit_add_core(leapfit)
+  add_library(leapfit::leapfit ALIAS leapfit)
+  return()
+endif()
+
+# Eigen picks instructions when it is compiled, so each level is a module of its own. _core.py chooses one.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT CMAKE_OSX_ARCHITECTURES MATCHES "arm64")
+  set(LEAPFIT_LEVELS baseline v3 v4 CACHE STRING "Instruction-set levels to build")
+else()
+  set(LEAPFIT_LEVELS baseline CACHE STRING "Instruction-set levels to build")
+endif()
+if(MSVC)
+  set(flags_v3 /arch:AVX2)
+  set(flags_v4 /arch:AVX512)
+else()
+  set(flags_v3 -march=x86-64-v3)
+  set(flags_v4 -march=x86-64-v4)
+endif()
+
+foreach(level IN LISTS LEAPFIT_LEVELS)
+  leapfit_add_core(leapfit_${level} ${flags_${level}})
+  pybind11_add_module(_core_${level} NO_EXTRAS ${binding_sources})
+  target_compile_definitions(_core_${level} PRIVATE LEAPFIT_MODULE=_core_${level})
+  target_link_libraries(_core_${level} PRIVATE leapfit_${level})
+  install(TARGETS _core_${level} DESTINATION leapfit)
+endforeach()
+
+# Asks the CPU which level it can run, before any code of that level is loaded.
+pybind11_add_module(_cpu NO_EXTRAS cpp/bindings/cpu/module.cpp)
+target_compile_features(_cpu PRIVATE cxx_std_17)
+install(TARGETS _cpu DESTINATION leapfit)

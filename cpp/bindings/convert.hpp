@@ -1,0 +1,61 @@
+// Between NumPy arrays and the core's types. The Python layer has checked shapes and dtypes.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+
+#include "leapfit/solve.hpp"
+
+namespace leapfit::bindings {
+
+namespace py = pybind11;
+
+using Doubles = py::array_t<double, py::array::f_style | py::array::forcecast>;
+using Positions = py::array_t<Index, py::array::c_style | py::array::forcecast>;
+
+void bind_fit(py::module_& module);
+void bind_search(py::module_& module);
+
+inline Eigen::Map<const Vector> as_vector(const Doubles& array) { return {array.data(), array.size()}; }
+
+inline Eigen::Map<const Matrix> as_matrix(const Doubles& array) {
+  return {array.data(), array.shape(0), array.ndim() > 1 ? array.shape(1) : 1};
+}
+
+inline Eigen::Map<Matrix> as_output(Doubles& array) {
+  return {array.mutable_data(), array.shape(0), array.ndim() > 1 ? array.shape(1) : 1};
+}
+
+inline Indices as_indices(const Positions& array) { return {array.data(), array.data() + array.size()}; }
+
+// Results are copied if small, and otherwise handed over with their memory.
+template <class Dense>
+py::array to_numpy(Dense values) {
+  std::vector<Index> shape{values.rows()};
+  if (!Dense::IsVectorAtCompileTime) shape.push_back(values.cols());
+  if (values.size() < 1024) {
+    Doubles array(shape);
+    std::copy_n(values.data(), values.size(), array.mutable_data());
+    return array;
+  }
+  auto* owned = new Dense(std::move(values));
+  return Doubles(shape, owned->data(), py::capsule(owned, [](void* p) { delete static_cast<Dense*>(p); }));
+}
+
+inline py::array to_numpy(Indices values) { return Positions(length(values), values.data()); }
+
+// The table of an intercept, if asked for, and X: an array, or a leapfit.arrays.columns.Columns.
+Table design_table(py::handle x, bool intercept);
+
+// `weights` is None or a contiguous array of doubles.
+Problem as_problem(py::handle x, const py::array& y, py::handle weights, bool intercept);
+
+// A factor is the tuple (r, shift, responses, intercept, nobs, log_weights).
+Factor as_factor(const py::tuple& fields);
+py::tuple to_python(Factor factor);
+py::tuple to_python(Solution solution);
+
+// A tolerance is one number for all columns, or an array.
+Vector as_tolerance(py::handle tolerance, Index design);
+
+}  // namespace leapfit::bindings

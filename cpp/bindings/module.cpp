@@ -1,0 +1,8 @@
+#include "convert.hpp"
+
+PYBIND11_MODULE(LEAPFIT_MODULE, module) {
+  using namespace leapfit;
+  pybind11::register_local_exception<BadValue>(module, "BadValue", PyExc_ValueError);
+  module.attr("DEFAULT_TOLERANCE") = kDefaultTolerance;
+  bindings::bind_fit(module);
+}

@@ -1,0 +1,131 @@
+// The closed forms: everything that follows from the rows of Q = X R^-1.
+#include "block.hpp"
+#include "leapfit/influence.hpp"
+
+namespace leapfit {
+namespace {
+
+using namespace simd;
+
+// out = rows * factor, skipping the zeros above and below each column of a triangular factor. A general
+// product would spend as long packing a narrow block as multiplying it. Both blocks have padded columns.
+class Multiplier {
+ public:
+  explicit Multiplier(Matrix factor) : factor_(std::move(factor)) {
+    for (Index j = 0; j < factor_.cols(); j += kWidth) {
+      const auto strip = factor_.middleCols(j, std::min<Index>(kWidth, factor_.cols() - j));
+      Index first = 0, end = strip.rows();
+      while (first < end && strip.row(first).isZero(0)) ++first;
+      while (first < end && strip.row(end - 1).isZero(0)) --end;
+      spans_.emplace_back(first, end);
+    }
+  }
+
+  void operator()(const Block::View& rows, Block::View out) const {
+    for (Index i = 0; i < rows.rows(); i += kHeight * kLanes) {
+      with_constant<kHeight>((rows.rows() - i + kLanes - 1) / kLanes, [&](auto height) {
+        for (Index j = 0; j < out.cols(); j += kWidth) {
+          with_constant<kWidth>(out.cols() - j, [&](auto width) { tile<decltype(height)::value, width>(rows, out, i, j); });
+        }
+      });
+    }
+  }
+
+ private:
+  static constexpr int kHeight = 2, kWidth = 6;
+
+  template <int Height, int Width>
+  void tile(const Block::View& rows, Block::View& out, Index i, Index j) const {
+    Pack sums[Width][Height];
+    for (auto& column : sums) std::fill_n(column, Height, all(0));
+    const auto [first, end] = spans_[j / kWidth];
+    for (Index k = first; k < end; ++k) {
+      Pack x[Height];
+      for (int h = 0; h < Height; ++h) x[h] = load(rows.col(k).data() + i + h * kLanes);
+      for (int c = 0; c < Width; ++c) {
+        const Pack f = all(factor_(k, j + c));
+        for (int h = 0; h < Height; ++h) sums[c][h] = madd(x[h], f, sums[c][h]);
+      }
+    }
+    for (int c = 0; c < Width; ++c) {
+      for (int h = 0; h < Height; ++h) store(out.col(j + c).data() + i + h * kLanes, sums[c][h]);
+    }
+  }
+
+  Matrix factor_;
+  std::vector<std::pair<Index, Index>> spans_;
+};
+
+// Turns shifted rows into the changes in the coefficients that they cause.
+class Changes {
+ public:
+  Changes(const Inverse& inverse, const VectorIn& column_scale)
+      : rank_(inverse.matrix.cols()), to_q_(inverse.matrix), from_q_(unshifted(inverse, column_scale)) {}
+
+  // Returns a function of (rows, their scales) that overwrites the rows.
+  auto for_one_thread(Index most_rows) const {
+    return [this, q = Block(most_rows, rank_)](Block::View rows, const VectorIn& scale) mutable {
+      to_q_(rows, q.top(rows.rows()));
+      from_q_(q.top(rows.rows()), rows);
+      rows.array().colwise() *= scale.array();
+    };
+  }
+
+ private:
+  static Matrix unshifted(const Inverse& inverse, const VectorIn& column_scale) {
+    Matrix map = inverse.matrix.transpose();
+    if (inverse.intercept) map.col(0) -= (map * inverse.shift.head(map.cols())).eval();
+    return map * column_scale.asDiagonal();
+  }
+
+  Index rank_;
+  Multiplier to_q_, from_q_;
+};
+
+}  // namespace
+
+Vector unit_variances(const Table& design, const Inverse& inverse, int threads) {
+  Vector variances = Vector::Zero(design.rows);
+  const Multiplier to_q(inverse.matrix);
+  for_each_block(design, inverse.shift.data(), inverse.matrix.size(), threads, [&] {
+    return [&, block = Block(design.rows, inverse.matrix.cols())](Index first, const Block::View& rows) mutable {
+      const auto q = block.top(rows.rows());
+      to_q(rows, q);
+      for (Index j = 0; j < q.cols(); ++j) variances.segment(first, q.rows()) += q.col(j).cwiseAbs2();
+    };
+  });
+  return variances;
+}
+
+void coefficient_changes(const Table& design, const Inverse& inverse, const VectorIn& row_scale,
+                         const VectorIn& column_scale, MatrixOut out, int threads) {
+  const Changes changes(inverse, column_scale);
+  for_each_block(design, inverse.shift.data(), 2.0 * inverse.matrix.size(), threads, [&] {
+    return [&, convert = changes.for_one_thread(design.rows)](Index first, const Block::View& rows) mutable {
+      convert(rows, row_scale.segment(first, rows.rows()));
+      out.middleRows(first, rows.rows()) = rows;
+    };
+  });
+}
+
+Matrix sandwich(const Table& design, const Inverse& inverse, const VectorIn& row_scale, int threads) {
+  const Index p = design.cols(), blocks = blocks_in(design.rows);
+  const Changes changes(inverse, Vector::Ones(p));
+  // The parts depend on the shape alone, so that the sum does not depend on the threads.
+  std::vector<Matrix> parts(std::clamp<Index>(design.rows / (kBlockRows + 8 * p), 1, 32), Matrix::Zero(p, p));
+  parallel_for(length(parts), threads_for(3.0 * design.rows * p * p, threads), [&] {
+    return [&, block = Block(design.rows, p), convert = changes.for_one_thread(design.rows)](Index part) mutable {
+      for (Index b = blocks * part / length(parts); b < blocks * (part + 1) / length(parts); ++b) {
+        const Index first = b * kBlockRows;
+        auto rows = block.top(std::min(kBlockRows, design.rows - first));
+        design.load(first, inverse.shift.data(), rows);
+        convert(rows, row_scale.segment(first, rows.rows()));
+        parts[part].selfadjointView<Eigen::Lower>().rankUpdate(rows.transpose());
+      }
+    };
+  });
+  for (Index part = 1; part < length(parts); ++part) parts[0] += parts[part];
+  return parts[0].selfadjointView<Eigen::Lower>();
+}
+
+}  // namespace leapfit

@@ -1,0 +1,247 @@
+#include "leapfit/factor.hpp"
+
+#include <array>
+#include <thread>
+
+#include "qr/householder.hpp"
+#include "scaling.hpp"
+
+namespace leapfit {
+namespace {
+
+// Counts the rows of positive weight and sums their logarithms. Returns the mean weight.
+double summarize_weights(const Problem& problem, Factor& factor) {
+  const Index n = problem.table.rows;
+  factor.nobs = n;
+  if (!problem.weights) return 1;
+  const double share = 1.0 / n;
+  double mean = 0, product = 1;  // one logarithm serves as many weights as can be multiplied
+  for (Index i = 0; i < n; ++i) {
+    const double w = problem.weight(i);
+    mean += w * share;
+    if (is_moderate(product * w)) {
+      product *= w;
+    } else if (w == 0) {
+      --factor.nobs;
+    } else {
+      if (!(w > 0 && w < kInfinity)) throw BadValue();
+      factor.log_weights += std::log(product) + std::log(w);
+      product = 1;
+    }
+  }
+  factor.log_weights += std::log(product);
+  return mean;
+}
+
+// The median of a few rows, spaced evenly by weight. It is central enough to save the digits that centring
+// saves, costs no pass, ignores outliers, and leaves integers exact and a constant column exactly zero.
+Vector central_values(const Problem& problem, double mean_weight) {
+  constexpr int kMost = 15;
+  const Index n = problem.table.rows;
+  const int count = n > 4 * kMost ? kMost : n > 8 ? 5 : 3;
+  std::array<Index, kMost> rows;
+  double passed = 0;
+  for (Index k = 0, i = 0; k < count; ++k) {
+    const double target = (k + 0.5) / count * n;
+    if (!problem.weights) i = static_cast<Index>(target);
+    while (problem.weights && i + 1 < n && passed + problem.weight(i) / mean_weight <= target) {
+      passed += problem.weight(i++) / mean_weight;
+    }
+    rows[k] = problem.table.source_row(i);
+  }
+
+  Vector centre = Vector::Zero(problem.table.cols());
+  Matrix sample(count, centre.size());
+  Table{count, problem.table.columns, rows.data()}.load(0, centre.data(), sample);
+  if (!sample.allFinite()) throw BadValue();
+  for (Index j = 1; j < centre.size(); ++j) {
+    double* values = sample.col(j).data();
+    std::nth_element(values, values + count / 2, values + count);
+    centre[j] = values[count / 2];
+  }
+  return centre;
+}
+
+// The rows as the QR sees them: shifted, with columns scaled if `scale` is not empty, and weighted.
+struct Rows {
+  const Problem& problem;
+  const Vector& shift;
+  Vector scale = {};
+
+  void load(Index first, MatrixOut block) const {
+    problem.table.load(first, shift.data(), block);
+    if (problem.weights) {
+      Eigen::Array<double, Eigen::Dynamic, 1, 0, kBlockRows> roots(block.rows());
+      for (Index i = 0; i < block.rows(); ++i) roots[i] = std::sqrt(problem.weight(first + i));
+      block.array().colwise() *= roots;
+    }
+    if (scale.size() > 0) block *= scale.asDiagonal();
+  }
+
+  Index rows_in(Index block) const { return std::min(kBlockRows, problem.table.rows - block * kBlockRows); }
+};
+
+// Folds blocks 0 to count - 1 into r in order; fill(b, absorber) starts block b. With several threads each block
+// follows the one before it tile by tile, which does the same arithmetic as one thread.
+template <class Fill>
+void absorb_blocks(Index count, Matrix& r, Absorber& absorber, int threads, const Fill& fill) {
+  if (threads == 1 || count == 1) {
+    for (Index b = 0; b < count; ++b) fill(b, absorber), absorber.absorb(r);
+    return;
+  }
+  std::vector<std::atomic<Index>> columns_done(count);
+  parallel_for(count, threads, [&] {
+    return [&, own = Absorber(kBlockRows, r.rows() - 1, r.cols())](Index b) mutable {
+      fill(b, own);
+      for (Index column = own.first_tile(); column < r.cols(); column += Absorber::kTile) {
+        while (b > 0 && columns_done[b - 1].load(std::memory_order_acquire) <= column) std::this_thread::yield();
+        own.absorb_tile(column, r);
+        columns_done[b].store(column + Absorber::kTile, std::memory_order_release);
+      }
+    };
+  });
+}
+
+// Folds the rows of another factor into r, passing over the zeros of a triangular one.
+void absorb_factor(const Matrix& other, Matrix& r, Absorber& absorber, int threads) {
+  const bool triangular = other.rows() == r.rows();
+  absorb_blocks(blocks_in(other.rows()), r, absorber, threads, [&](Index b, Absorber& into) {
+    const Index first = b * kBlockRows, count = std::min(kBlockRows, other.rows() - first);
+    into.start(count, triangular ? first : 0) = other.middleRows(first, count);
+  });
+}
+
+// A leaf folds in its blocks one by one. Rounding error grows with their number, and merges cost less with it.
+class Tree {
+ public:
+  explicit Tree(const Rows& rows)
+      : rows_(rows), design_(rows.problem.design()), cols_(rows.problem.table.cols()),
+        blocks_(blocks_in(rows.problem.table.rows)),
+        leaf_blocks_(std::max(std::clamp<Index>(blocks_ / 16, 4, 16), blocks_in(24 * design_))) {}
+
+  Matrix reduce(int threads) const {
+    threads = threads_for(2.0 * blocks_ * kBlockRows * (design_ + 4) * (2 * cols_ - design_), threads);
+    int depth = 0;
+    while (threads > 1 && (1 << depth) < 16 * threads && (blocks_ >> depth) > leaf_blocks_) ++depth;
+    const bool pipelined = (1 << depth) < 4 * threads && design_ >= 4 * Absorber::kTile;
+    Absorber absorber = make_absorber();
+    if (depth == 0 || pipelined) return subtree(0, blocks_, absorber, pipelined ? threads : 1);
+
+    std::vector<Matrix> parts(Index{1} << depth);
+    parallel_for(length(parts), threads, [&] {
+      return [&, own = make_absorber()](Index part) mutable {
+        Index first = 0, end = blocks_;
+        for (int level = depth - 1; level >= 0; --level) (part >> level & 1 ? first : end) = (first + end) / 2;
+        parts[part] = subtree(first, end, own, 1);
+      };
+    });
+    for (Index gap = 1; gap < length(parts); gap *= 2) {
+      for (Index i = 0; i < length(parts); i += 2 * gap) absorb_factor(parts[i + gap], parts[i], absorber, 1);
+    }
+    return std::move(parts[0]);
+  }
+
+ private:
+  Absorber make_absorber() const { return {rows_.problem.table.rows, design_, cols_}; }
+
+  Matrix subtree(Index first, Index end, Absorber& absorber, int threads) const {
+    if (end - first > leaf_blocks_) {
+      Matrix r = subtree(first, (first + end) / 2, absorber, threads);
+      absorb_factor(subtree((first + end) / 2, end, absorber, threads), r, absorber, threads);
+      return r;
+    }
+    Matrix r = Matrix::Zero(design_ + 1, cols_);
+    absorb_blocks(end - first, r, absorber, threads, [&](Index b, Absorber& into) {
+      rows_.load((first + b) * kBlockRows, into.start(rows_.rows_in(first + b)));
+    });
+    return r;
+  }
+
+  const Rows& rows_;
+  Index design_, cols_, blocks_, leaf_blocks_;
+};
+
+// The scales that make each column's largest entry moderate. Costs a pass.
+Vector moderating_scales(const Rows& rows) {
+  const Table& table = rows.problem.table;
+  Vector largest = Vector::Zero(table.cols());
+  Block block(table.rows, table.cols());
+  for (Index b = 0; b < blocks_in(table.rows); ++b) {
+    auto values = block.top(rows.rows_in(b));
+    rows.load(b * kBlockRows, values);
+    if (!values.allFinite()) throw BadValue();
+    largest = largest.cwiseMax(values.cwiseAbs().colwise().maxCoeff().transpose());
+  }
+  return largest.unaryExpr(&moderating_scale);
+}
+
+// Whether the squares of some column left the range, or may have. A column that its shift made zero has not.
+bool needs_scaling(const Factor& factor) {
+  for (Index j = 0; j < factor.r.cols(); ++j) {
+    const double norm = factor.r.col(j).head(std::min(j + 1, factor.r.rows())).norm();
+    if (!is_moderate(norm) && !(norm == 0 && is_moderate(std::abs(factor.shift[j])))) return true;
+  }
+  return false;
+}
+
+void undo_scaling(Matrix& r, const Vector& scale) {
+  r *= scale.cwiseInverse().asDiagonal();
+  if (!r.allFinite()) throw BadValue();
+}
+
+}  // namespace
+
+Factor factorize(const Problem& problem, int threads) {
+  Factor factor;
+  factor.responses = problem.responses, factor.intercept = problem.intercept;
+  const Index n = problem.table.rows, cols = problem.table.cols();
+  const double mean_weight = summarize_weights(problem, factor);
+  factor.shift = problem.intercept && factor.nobs > 0 ? central_values(problem, mean_weight) : Vector::Zero(cols);
+  Rows rows{problem, factor.shift};
+
+  if (2 * n <= problem.design()) {
+    factor.r.resize(n, cols);
+    for (Index b = 0; b < blocks_in(n); ++b) {
+      rows.load(b * kBlockRows, factor.r.middleRows(b * kBlockRows, rows.rows_in(b)));
+    }
+    if (!factor.r.allFinite()) throw BadValue();
+    return factor;
+  }
+
+  // Checking the result is far cheaper than checking the data.
+  factor.r = Tree(rows).reduce(threads);
+  if (!needs_scaling(factor)) return factor;
+  rows.scale = moderating_scales(rows);
+  if ((rows.scale.array() != 1).any()) factor.r = Tree(rows).reduce(threads);
+  undo_scaling(factor.r, rows.scale);
+  return factor;
+}
+
+Factor merge(const Factor& a, const Factor& b) {
+  if (a.nobs == 0 || b.nobs == 0) return a.nobs == 0 ? b : a;
+  // The shift of the heavier part is central to the whole.
+  const Vector& shift = safe_norm(a.r.col(0)) >= safe_norm(b.r.col(0)) ? a.shift : b.shift;
+  const Index design = a.design(), cols = a.r.cols();
+  Matrix upper(a.r.rows(), cols), lower(b.r.rows(), cols);
+  Vector scale(cols);
+  for (Index j = 0; j < cols; ++j) {
+    upper.col(j) = a.shifted(j, shift[j]), lower.col(j) = b.shifted(j, shift[j]);
+    scale[j] = moderating_scale(std::max(upper.col(j).cwiseAbs().maxCoeff(), lower.col(j).cwiseAbs().maxCoeff()));
+    if (scale[j] != 1) upper.col(j) *= scale[j], lower.col(j) *= scale[j];
+  }
+
+  Factor both{{}, shift, a.responses, a.intercept, a.nobs + b.nobs, a.log_weights + b.log_weights};
+  Absorber absorber(design + 1, design, cols);
+  if (upper.rows() < lower.rows()) upper.swap(lower);
+  if (upper.rows() > design) {
+    both.r = std::move(upper);
+  } else {
+    both.r = Matrix::Zero(design + 1, cols);
+    absorb_factor(upper, both.r, absorber, 1);
+  }
+  absorb_factor(lower, both.r, absorber, 1);
+  undo_scaling(both.r, scale);
+  return both;
+}
+
+}  // namespace leapfit

@@ -1,0 +1,132 @@
+#include "qr/householder.hpp"
+
+#include <cmath>
+
+namespace leapfit {
+namespace {
+
+using namespace simd;
+using Panel = Absorber::Panel;
+
+// Columns updated at once: kWidth * kTargets accumulators and their operands must fit in the registers.
+constexpr int kTargets = kLanes >= 8 || EIGEN_ARCH_ARM64 ? 6 : 3;
+
+// What is left of a dependent column is rounding noise, and reflecting it makes later columns smaller still.
+// Stopping here keeps denormals out. Columns have moderate lengths, so nothing that counts is lost.
+constexpr double kNegligibleSquare = 1e-250;
+
+struct Columns {
+  double* data;
+  Index stride;
+  double* operator[](Index j) const { return data + j * stride; }
+  Columns from(Index j, Index row = 0) const { return {data + j * stride + row, stride}; }
+};
+
+// Makes reflectors K to Width - 1 of a panel. One pass applies reflector K - 1, whose multiples of its vector
+// are in `steps`, and takes the products that reflector K needs.
+template <int Width, int K = 0>
+void make_panel(Columns b, Index rows, Columns r, Panel& panel, const double* steps = nullptr) {
+  Pack step[Width], products[Width];
+  for (int c = 0; c < Width; ++c) step[c] = all(K > 0 && c >= K ? steps[c] : 0), products[c] = all(0);
+  for (Index i = 0; i < rows; i += kLanes) {
+    Pack x[Width];
+    for (int c = 0; c < Width; ++c) x[c] = load(b[c] + i);
+    if constexpr (K > 0) {
+      for (int c = K; c < Width; ++c) store(b[c] + i, x[c] = madd(x[K - 1], step[c], x[c]));
+    }
+    for (int c = 0; c < Width; ++c) products[c] = madd(x[K], x[c], products[c]);
+  }
+
+  const double square = sum(products[K]), diagonal = r[K][K];
+  double head = 0, tau = 0;
+  if (!(square < kNegligibleSquare)) {  // a NaN must get through, to be reported
+    r[K][K] = -std::copysign(std::sqrt(diagonal * diagonal + square), diagonal);
+    head = diagonal - r[K][K];
+    tau = -1 / (r[K][K] * head);
+  }
+  panel.head[K] = head, panel.tau[K] = tau;
+  for (int c = 0; c < K; ++c) panel.overlap[K][c] = sum(products[c]);
+
+  if constexpr (K + 1 < Width) {
+    double next[Width] = {};
+    for (int c = K + 1; c < Width; ++c) {
+      next[c] = -tau * (sum(products[c]) + head * r[c][K]);
+      r[c][K] += head * next[c];
+    }
+    make_panel<Width, K + 1>(b, rows, r, panel, next);
+  }
+}
+
+// Applies a panel with vectors v to Count columns: b in the block, and r from the panel's first row on.
+template <int Width, int Count>
+void apply_panel(const Panel& panel, Columns v, Columns b, Index rows, Columns r) {
+  Pack products[Count][Width];
+  for (auto& column : products) std::fill_n(column, Width, all(0));
+  for (Index i = 0; i < rows; i += kLanes) {
+    Pack x[Count];
+    for (int c = 0; c < Count; ++c) x[c] = load(b[c] + i);
+    for (int k = 0; k < Width; ++k) {
+      const Pack vk = load(v[k] + i);
+      for (int c = 0; c < Count; ++c) products[c][k] = madd(vk, x[c], products[c][k]);
+    }
+  }
+
+  Pack steps[Count][Width];
+  for (int c = 0; c < Count; ++c) {
+    double step[Width];
+    for (int k = 0; k < Width; ++k) {
+      double product = sum(products[c][k]) + panel.head[k] * r[c][k];
+      for (int l = 0; l < k; ++l) product += panel.overlap[k][l] * step[l];
+      step[k] = -panel.tau[k] * product;
+      r[c][k] += panel.head[k] * step[k];
+      steps[c][k] = all(step[k]);
+    }
+  }
+
+  for (Index i = 0; i < rows; i += kLanes) {
+    Pack x[Count];
+    for (int c = 0; c < Count; ++c) x[c] = load(b[c] + i);
+    for (int k = 0; k < Width; ++k) {
+      const Pack vk = load(v[k] + i);
+      for (int c = 0; c < Count; ++c) x[c] = madd(vk, steps[c][k], x[c]);
+    }
+    for (int c = 0; c < Count; ++c) store(b[c] + i, x[c]);
+  }
+}
+
+}  // namespace
+
+Absorber::Absorber(Index rows, Index design, Index cols)
+    : design_(design), block_(rows, cols), panels_(design / Panel::kWidth + 1) {}
+
+Block::View Absorber::start(Index rows, Index first_column) {
+  padded_rows_ = round_up(rows);
+  first_tile_ = first_column / kTile * kTile;
+  if (padded_rows_ > rows) block_.top(padded_rows_).bottomRows(padded_rows_ - rows).setZero();
+  return block_.top(rows);
+}
+
+void Absorber::absorb_tile(Index column, Matrix& triangle) {
+  auto block = block_.top(padded_rows_);
+  const Columns b{block.data(), block.outerStride()}, r{triangle.data(), triangle.outerStride()};
+  const Index end = std::min(column + kTile, triangle.cols());
+
+  for (Index j = first_tile_; j < std::min(end, design_); j += Panel::kWidth) {
+    Panel& panel = panels_[j / Panel::kWidth];
+    with_constant<Panel::kWidth>(design_ - j, [&](auto width) {
+      constexpr int kWidth = width;
+      if (j >= column) make_panel<kWidth>(b.from(j), padded_rows_, r.from(j, j), panel);
+      for (Index target = std::max(column, j + kWidth); target < end; target += kTargets) {
+        with_constant<kTargets>(end - target, [&](auto count) {
+          apply_panel<kWidth, count>(panel, b.from(j), b.from(target), padded_rows_, r.from(target, j));
+        });
+      }
+    });
+  }
+  for (Index j = std::max(column, design_); j < end; ++j) {
+    double& remainder = triangle(design_, j);
+    remainder = std::sqrt(remainder * remainder + block.col(j).squaredNorm());
+  }
+}
+
+}  // namespace leapfit

@@ -1,0 +1,45 @@
+// The kernel of the QR: folding a block of rows B into a triangle R, so that R'R gains B'B.
+//
+// Reflector j touches row j of R and all of B. Reflectors are made four at a time and applied together, as in
+// the compact WY form (Schreiber and Van Loan, 1989), so nearly all flops are in register-blocked products.
+// The work goes left to right in tiles of columns that stay in the first-level cache. A tile changes only its
+// own columns of R, so the next block of rows can follow one tile behind on another thread.
+#pragma once
+
+#include "block.hpp"
+
+namespace leapfit {
+
+class Absorber {
+ public:
+  static constexpr Index kTile = 12;
+
+  // For blocks of up to `rows` rows. Of the `cols` columns, the first `design` get reflectors.
+  Absorber(Index rows, Index design, Index cols);
+
+  // Starts a block and returns it to be filled. Its columns before `first_column` are zero and are not read.
+  Block::View start(Index rows, Index first_column = 0);
+
+  // The first column of the first tile that the block changes.
+  Index first_tile() const { return first_tile_; }
+
+  // Folds the tile that starts at `column` into r, after the tiles to its left.
+  void absorb_tile(Index column, Matrix& r);
+
+  void absorb(Matrix& r) {
+    for (Index column = first_tile_; column < r.cols(); column += kTile) absorb_tile(column, r);
+  }
+
+  // Reflector k is I - tau v v', where v is `head` in row k of R and column k of the block below.
+  struct Panel {
+    static constexpr int kWidth = 4;
+    double head[kWidth], tau[kWidth], overlap[kWidth][kWidth];  // overlap[k][l] = v_k' v_l for l < k
+  };
+
+ private:
+  Index design_, padded_rows_ = 0, first_tile_ = 0;
+  Block block_;
+  std::vector<Panel> panels_;
+};
+
+}  // namespace leapfit

@@ -1,0 +1,73 @@
+#include "leapfit/predict.hpp"
+
+#include <cstring>
+
+#include "block.hpp"
+
+namespace leapfit {
+namespace {
+
+// The finalizer of SplitMix64: every bit of the input reaches every bit of the output.
+Fingerprint mix(Fingerprint x) {
+  x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9;
+  x = (x ^ x >> 27) * 0x94d049bb133111eb;
+  return x ^ x >> 31;
+}
+
+// Each entry is keyed by its place and multiplied by its own other half, so that moved, swapped and negated
+// entries all show. Blocks add up, in any order.
+Fingerprint block_fingerprint(Index first, const MatrixIn& block) {
+  Fingerprint hash = mix(first + 1);
+  for (Index j = 0; j < block.cols(); ++j) {
+    const double* column = block.col(j).data();
+    Fingerprint total = 0, key = hash;
+    for (Index i = 0; i < block.rows(); ++i, key += 0x9e3779b97f4a7c15) {
+      Fingerprint bits;
+      std::memcpy(&bits, column + i, sizeof bits);
+      const Fingerprint keyed = bits ^ key;
+      total += (keyed & 0xffffffff) * (keyed >> 32) + bits;
+    }
+    hash = mix(hash + total);
+  }
+  return hash;
+}
+
+}  // namespace
+
+void predict(const Table& design, const Predictor& predictor, MatrixOut fitted, int threads) {
+  const auto level = predictor.shift.tail(fitted.cols()).transpose();
+  for_each_block(design, predictor.shift.data(), 2.0 * predictor.coef.size(), threads, [&] {
+    return [&](Index first, const Block::View& rows) {
+      auto out = fitted.middleRows(first, rows.rows());
+      out.noalias() = rows * predictor.coef;
+      out.rowwise() += level;
+    };
+  });
+}
+
+void fit_rows(const Problem& problem, const Predictor& predictor, MatrixOut fitted, MatrixOut residuals,
+              Fingerprint* fingerprint, int threads) {
+  const Index design = problem.design(), m = problem.responses;
+  const auto level = predictor.shift.tail(m).transpose();
+  std::atomic<Fingerprint> total{0};
+  for_each_block(problem.table, predictor.shift.data(), 2.0 * predictor.coef.size(), threads, [&] {
+    return [&](Index first, const Block::View& rows) {
+      auto out = fitted.middleRows(first, rows.rows());
+      out.noalias() = rows.leftCols(design) * predictor.coef;
+      residuals.middleRows(first, rows.rows()) = rows.rightCols(m) - out;
+      out.rowwise() += level;
+      if (fingerprint) total += block_fingerprint(first, rows.leftCols(design));
+    };
+  });
+  if (fingerprint) *fingerprint = total;
+}
+
+Fingerprint fingerprint_of(const Table& design, const VectorIn& shift, int threads) {
+  std::atomic<Fingerprint> total{0};
+  for_each_block(design, shift.data(), 0, threads, [&] {
+    return [&](Index first, const Block::View& rows) { total += block_fingerprint(first, rows); };
+  });
+  return total;
+}
+
+}  // namespace leapfit

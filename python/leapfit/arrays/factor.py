@@ -1,0 +1,61 @@
+"""The triangular factor of [X y], which stands for the rows in every fit on its columns."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from leapfit import _core, _stored
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from leapfit.arrays.inputs import Floats, Rows, Tolerance
+    from leapfit.arrays.solution import Solution
+
+
+class Factor(NamedTuple):
+    """The fields of the core's factor (see cpp/include/leapfit/factor.hpp), and the rank rule's tolerance."""
+
+    r: Floats
+    shift: Floats
+    responses: int
+    intercept: bool
+    nobs: int
+    log_weights: float
+    tolerance: Tolerance
+
+    @classmethod
+    def of(cls, rows: Rows, intercept: bool, tolerance: Tolerance, threads: int) -> Factor:
+        try:
+            return cls(*_core.factorize(*rows, intercept, threads), tolerance)
+        except _core.BadValue:
+            rows.refuse_bad_value()
+
+    @property
+    def n_columns(self) -> int:
+        """The number of columns of X."""
+        return len(self.shift) - self.responses - self.intercept
+
+    def solve(self, columns: Iterable[int] | None = None, *, intercept: bool = True) -> Solution:
+        """Fit these columns of X, in this order, after the factor's intercept unless that is turned off."""
+        from leapfit.arrays.solution import Solution
+
+        chosen = list(range(self.n_columns) if columns is None else columns)
+        if not all(0 <= j < self.n_columns for j in chosen):
+            raise ValueError(f"columns must lie from 0 to {self.n_columns - 1}, not {chosen}")
+        intercept = intercept and self.intercept
+        design = np.array([0] * intercept + [j + self.intercept for j in chosen], dtype=np.intp)
+        return Solution(self, _core.solve(self[:6], design, self.tolerance), intercept)
+
+    def merge(self, other: Factor) -> Factor:
+        """The factor of the rows of both."""
+        return Factor(*_core.merge(self[:6], other[:6]), np.maximum(self.tolerance, other.tolerance))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _stored.reduce("factor", self._asdict())
+
+    @classmethod
+    def _from_state(cls, state: _stored.State) -> Factor:
+        return cls(**state)

@@ -1,0 +1,319 @@
+"""Least squares on arrays: `ols`, and the measures that need the rows."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+
+import numpy as np
+
+from leapfit import _core, _stored
+from leapfit.arrays import inputs
+from leapfit.arrays.columns import Column, Columns
+from leapfit.arrays.factor import Factor
+from leapfit.arrays.inputs import Rows
+from leapfit.arrays.solution import Interval, Solution
+from leapfit.arrays.statistics import per_df, statistic
+from leapfit.arrays.runtime import thread_count
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, NDArray
+
+    from leapfit.arrays.inputs import Design, Floats, Tolerance
+
+_MOST_ENTRIES_COPIED = 1 << 20
+_quietly = np.errstate(all="ignore")
+
+
+def ols(
+    X: ArrayLike | Columns,
+    y: ArrayLike,
+    *,
+    weights: ArrayLike | None = None,
+    intercept: bool = True,
+    tol: float | None = None,
+    copy: bool | None = None,
+    threads: int | None = None,
+) -> Fit:
+    """Fit a linear model by Householder QR.
+
+    Parameters
+    ----------
+    X : array_like of shape (n, p) or (n,)
+        Predictors of any real dtype and layout, with no column for the intercept.
+    y : array_like of shape (n,) or (n, m)
+        The response. With m of them, statistics have a leading axis of length m, and `residuals`, `fitted` and
+        predictions have a column for each.
+    weights : array_like of shape (n,), optional
+        Precisions, not counts. A row of weight zero counts nowhere.
+    intercept : bool
+        Whether to fit an intercept. It is the first coefficient.
+    tol : float, optional
+        The relative error in the data, below which a column that depends on earlier ones is aliased. The default
+        is 32 epsilon, or 1e-7 for float32 columns.
+    copy : bool, optional
+        Whether the fit keeps its own copy of X. By default it copies up to about a million entries. Otherwise it
+        keeps a checksum, and a method that reads the rows again raises an error if they have changed.
+    threads : int, optional
+        The most threads to use. Results have the same bits on any number. See `runtime` for the default.
+
+    Returns
+    -------
+    Fit
+    """
+    x, response, w = inputs.as_rows(X, y, weights)
+    intercept = inputs.as_flag("intercept", intercept)
+    n, p = x.shape
+    if p == 0 and not intercept and not isinstance(X, Columns):
+        raise ValueError(f"X has no columns (its shape is {x.shape}) and intercept is False: nothing to fit")
+    copy = n * p <= _MOST_ENTRIES_COPIED if copy is None else inputs.as_flag("copy", copy)
+    if copy:
+        x = x.map_rows(np.array) if isinstance(x, Columns) else x.copy("K")
+    rows = Rows(x, response.copy("K"), None if w is None else w.copy())
+    return Fit(rows, intercept, inputs.as_tolerance(tol, x, intercept), threads, borrowed=not copy)
+
+
+class _LeaveOneOut(NamedTuple):
+    """See cpp/include/leapfit/influence.hpp."""
+
+    hat: Floats
+    slack: Floats
+    residuals: Floats
+    residual_norm: Floats
+    refitted: NDArray[np.intp]
+    refitted_coef: Floats
+
+
+class Fit(Solution):
+    """The result of `ols`.
+
+    Values by row have one entry per row of X. A row of weight zero has a residual, a hat value of 0 and no
+    influence. What is undefined is NaN, such as `rstudent` at a hat value of 1.
+    """
+
+    def __init__(
+        self, rows: Rows, intercept: bool, tolerance: Tolerance, threads: int | None, *, borrowed: bool
+    ) -> None:
+        most = thread_count(threads, rows.y.size * (rows.x.shape[1] + 2))
+        try:
+            factor, solved, self._fitted, self._residuals, fingerprint = _core.fit(
+                *rows, intercept, tolerance, borrowed, most
+            )
+        except _core.BadValue:
+            rows.refuse_bad_value()
+        super().__init__(Factor(*factor, tolerance), solved, intercept)
+        if self.nobs == 0:
+            raise ValueError("weights are all zero")
+        self._rows, self._threads = rows, threads
+        self._fingerprint = fingerprint if borrowed else None
+        if rows.y.ndim == 2:
+            self._response = slice(None)
+
+    @statistic
+    def fitted(self) -> Floats:
+        """The fitted values."""
+        return self._fitted
+
+    @statistic
+    def residuals(self) -> Floats:
+        """The response less the fitted values, not weighted."""
+        if self.df_residual == 0:  # the fit passes through every row that counts, so the rest is rounding
+            return np.where(self._weights == 0, self._residuals.T, 0).T
+        return self._residuals
+
+    @property
+    def _weights(self) -> Floats | float:
+        return 1.0 if self._rows.weights is None else self._rows.weights
+
+    def _x(self) -> Design:
+        """X, once it is known to be what was fitted."""
+        x, shift = self._rows.x, self._solved.shift
+        if self._fingerprint is None:
+            return x
+        if _core.fingerprint(x, self.intercept, shift, thread_count(self._threads)) != self._fingerprint:
+            raise ValueError("X has changed since it was fitted: fit it again, with copy=True to keep its rows")
+        return x
+
+    def predict(
+        self,
+        X: ArrayLike | Columns | None = None,
+        *,
+        interval: Interval = None,
+        level: float = 0.95,
+        se_fit: bool = False,
+        weights: ArrayLike | None = None,
+    ) -> Floats:
+        """Predict as `Solution.predict` does. Without `X`, it predicts the fitted rows, with their weights."""
+        if X is not None:
+            return super().predict(X, interval=interval, level=level, se_fit=se_fit, weights=weights)
+        weights = self._rows.weights if weights is None else weights
+        x = self._x() if interval or se_fit else self._rows.x
+        return self._with_uncertainty(x, self.fitted.copy(), interval, level, se_fit, weights)
+
+    def without(self, rows: ArrayLike) -> Fit:
+        """Return the fit with some rows left out, given as positions or as a boolean mask."""
+        keep = ~inputs.as_mask("rows", rows, len(self._rows.y))
+        if not keep.any():
+            raise ValueError("rows names every row, which leaves nothing to fit")
+        rest = self._rows._replace(x=self._x()).take(keep)
+        return Fit(rest, self.intercept, self.factor.tolerance, self._threads, borrowed=False)
+
+    def response(self, j: int) -> Fit:
+        """Return the fit of column j of a 2-D y alone, which has the measures of influence."""
+        y = self._rows.y.reshape(len(self._rows.y), -1)
+        if not -y.shape[1] <= j < y.shape[1]:
+            raise ValueError(f"j must lie from 0 to {y.shape[1] - 1}, not {j}")
+        rows = Rows(self._x(), y[:, j], self._rows.weights)
+        borrowed = self._fingerprint is not None
+        return Fit(rows, self.intercept, self.factor.tolerance, self._threads, borrowed=borrowed)
+
+    @cached_property
+    def _loo(self) -> _LeaveOneOut:
+        _, y, weights = self._rows
+        if y.size > len(y):
+            raise ValueError(f"y has {y.shape[1]} responses, and this is for one: call it on .response(j)")
+        return _LeaveOneOut(
+            *_core.leave_one_out(
+                *self._leverage_of(self._x()),
+                y,
+                weights,
+                self._solved.kept,
+                self.factor.tolerance,
+                self.residuals,
+                self._solved.residual_norm[0],
+                thread_count(self._threads, y.size * (self.rank + 1)),
+            )
+        )
+
+    @statistic
+    def _weighted_loo_residuals(self) -> Floats:
+        residuals = self._loo.residuals
+        return residuals if self._rows.weights is None else residuals * np.sqrt(self._rows.weights)
+
+    @statistic
+    def _loo_sigma(self) -> Floats:
+        # No degree of freedom goes with a row that does not count, or that takes a coefficient with it.
+        costs_none = np.flatnonzero((self._loo.slack == 0) | (self._weights == 0))
+        sigma: Floats = self._loo.residual_norm * per_df(1.0, self.df_residual - 1)
+        sigma[costs_none] = self.sigma
+        return sigma
+
+    def hatvalues(self) -> Floats:
+        """Return each row's leverage: the diagonal of the projection onto the columns."""
+        return (self if self._rows.y.ndim == 1 else self.response(0))._loo.hat.copy()
+
+    def loo_residuals(self) -> Floats:
+        """Return each response less its prediction from the other rows, not weighted."""
+        return self._loo.residuals.copy()
+
+    def loo_sigma(self) -> Floats:
+        """Return sigma of the fit without each row."""
+        return self._loo_sigma.copy()
+
+    def loo_coef(self) -> Floats:
+        """Return the coefficients of the fit without each row, a row each."""
+        coef = self.dfbeta()
+        np.subtract(self.coef, coef, out=coef)
+        coef[self._loo.refitted] = self._loo.refitted_coef.T
+        return coef
+
+    @statistic
+    def press(self) -> float:
+        """The weighted sum of the squared leave-one-out residuals."""
+        return float(np.square(self._weighted_loo_residuals).sum())
+
+    @statistic
+    def loocv_rmse(self) -> float:
+        """The root of `press` over the number of rows."""
+        return float(np.sqrt(self.press / self.nobs))
+
+    @_quietly
+    def rstandard(self) -> Floats:
+        """Return the residuals over their standard errors."""
+        return self._studentized(self.sigma)
+
+    @_quietly
+    def rstudent(self) -> Floats:
+        """Return the residuals over their standard errors, with each sigma estimated without the row."""
+        return self._studentized(self._loo_sigma)
+
+    def _studentized(self, sigma: Floats | float) -> Floats:
+        return np.sqrt(self._loo.slack) * self._weighted_loo_residuals / sigma
+
+    @_quietly
+    def cooks_distance(self) -> Floats:
+        """Return Cook's distance of each row."""
+        return np.divide(self._weighted_loo_residuals, self.sigma) ** 2 * self._loo.hat / self.rank  # type: ignore[no-any-return]
+
+    @_quietly
+    def dffits(self) -> Floats:
+        """Return the change in each row's fitted value when it is left out, in standard errors."""
+        return np.sqrt(self._loo.hat) * self._weighted_loo_residuals / self._loo_sigma
+
+    @_quietly
+    def covratio(self) -> Floats:
+        """Return the determinant of the coefficients' covariance without each row, over that with it."""
+        slack = np.where(self._loo.slack == 0, np.nan, self._loo.slack)
+        return (self._loo_sigma / self.sigma) ** (2 * self.rank) / slack  # type: ignore[no-any-return]
+
+    def dfbeta(self) -> Floats:
+        """Return the coefficients less those of the fit without each row, a row each."""
+        return self._coef_changes(np.ones(len(self._rows.y)), np.ones(len(self.aliased)))
+
+    @_quietly
+    def dfbetas(self) -> Floats:
+        """Return `dfbeta` in standard errors, with each sigma estimated without the row."""
+        return self._coef_changes(self._loo_sigma, self._unit_std_err)
+
+    @_quietly
+    def _coef_changes(self, row_unit: Floats, column_unit: Floats) -> Floats:
+        loo = self._loo
+        row_scale = self._weights * loo.residuals / row_unit
+        column_scale = np.where(self.aliased, np.nan, 1 / column_unit)
+        threads = thread_count(self._threads, row_scale.size * column_scale.size)
+        changes = _core.coefficient_changes(*self._leverage_of(self._x()), row_scale, column_scale, threads)
+        changes[loo.refitted] = (self.coef - loo.refitted_coef.T) * column_scale / row_unit[loo.refitted, None]
+        return changes
+
+    @_quietly
+    def vcov(self, kind: Literal["HC0", "HC1", "HC2", "HC3"] | None = None) -> Floats:
+        """Return the covariance matrix of the coefficients.
+
+        With `kind`, it is White's estimate for errors of unequal variance, as R's sandwich package gives it.
+        """
+        if kind is None:
+            return super().vcov()
+        if kind not in ("HC0", "HC1", "HC2", "HC3"):
+            raise ValueError(f'kind must be None, "HC0", "HC1", "HC2" or "HC3", not {kind!r}')
+        if self._rows.y.ndim == 2:
+            return np.stack([self.response(j).vcov(kind) for j in range(self._rows.y.shape[1])])
+        if kind in ("HC0", "HC1"):
+            errors = self.residuals * (1 if kind == "HC0" else per_df(np.sqrt(self.nobs), self.df_residual))
+        else:
+            errors = self._loo.residuals * (1 if kind == "HC3" else np.sqrt(self._loo.slack))
+        rows = self._leverage_of(self._x())
+        return self._blank_aliased(_core.sandwich(*rows, self._weights * errors, thread_count(self._threads)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        x = self._x()
+        state = self._state() | {
+            "x": [tuple(column) for column in x.columns] if isinstance(x, Columns) else x,
+            "y": self._rows.y,
+            "weights": self._rows.weights,
+            "fitted": self._fitted,
+            "residuals": self._residuals,
+        }
+        return _stored.reduce("fit", state)
+
+    def __copy__(self) -> Self:
+        return self  # nothing in a fit can change, and a copy by __reduce__ would not watch a borrowed X
+
+    @classmethod
+    def _from_state(cls, state: _stored.State) -> Self:
+        self = super()._from_state(state)
+        x, y = state["x"], state["y"]
+        if isinstance(x, list):
+            x = Columns([Column(*fields) for fields in x], len(y))
+        self._rows, self._fingerprint = Rows(x, y, state["weights"]), None
+        self._fitted, self._residuals = state["fitted"], state["residuals"]
+        return self

@@ -1,0 +1,203 @@
+"""A fit without its rows: all that the triangular factor gives."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+
+import numpy as np
+
+from leapfit import _core, _stored
+from leapfit.arrays import distributions, inputs
+from leapfit.arrays.statistics import Statistics, statistic
+from leapfit.arrays.runtime import thread_count
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, NDArray
+
+    from leapfit.arrays.columns import Columns
+    from leapfit.arrays.factor import Factor
+    from leapfit.arrays.inputs import Design, Floats
+
+Interval = Literal["confidence", "prediction"] | None
+
+_R_TOLERANCE = 1e-7
+
+
+class Solved(NamedTuple):
+    """The fields of the core's solution: see cpp/include/leapfit/solve.hpp."""
+
+    kept: NDArray[np.intp]
+    shift: Floats
+    centred_coef: Floats
+    coef: Floats
+    effects: Floats
+    inverse: Floats
+    unit_std_err: Floats
+    independence: Floats
+    residual_norm: Floats
+    model_norm: Floats
+
+
+class Solution(Statistics):
+    """Coefficients, tests and predictions: the part of a fit that needs no rows.
+
+    Attributes
+    ----------
+    nobs : int
+        Rows of positive weight.
+    rank : int
+        Coefficients that are not aliased.
+    intercept : bool
+        Whether the first coefficient is an intercept.
+    """
+
+    _threads: int | None = None
+    _response: int | slice = 0  # with several responses, all of them, as a leading axis
+
+    def __init__(self, factor: Factor, solved: tuple[Any, ...], intercept: bool) -> None:
+        self.factor = factor
+        self.intercept = intercept
+        self.nobs = factor.nobs
+        self._solved = Solved._make(solved)
+        self.rank = len(solved[0])
+        self._unit_std_err = self._solved.unit_std_err
+        self._log_weights = factor.log_weights
+
+    @property
+    def _coef(self) -> Floats:  # type: ignore[override]
+        return self._solved.coef.T[self._response]
+
+    @property
+    def _residual_norm(self) -> Any:
+        return self._solved.residual_norm[self._response]
+
+    @property
+    def _model_norm(self) -> Any:
+        return self._solved.model_norm[self._response]
+
+    @statistic
+    def effects(self) -> Floats:
+        """One per coefficient; its square is that column's sequential sum of squares. NaN where aliased."""
+        return np.where(self.aliased, np.nan, self._solved.effects.T[self._response])
+
+    @statistic
+    def r_would_drop(self) -> NDArray[np.bool]:
+        """Which coefficients are kept here although R's looser rule would call them aliased."""
+        return ~self.aliased & (self._solved.independence < _R_TOLERANCE)
+
+    @statistic
+    def cov_unscaled(self) -> Floats:
+        """The inverse of X'WX, with NaN in the rows and columns of aliased coefficients."""
+        root = self._solved.inverse.copy()
+        if self.intercept:
+            root[0] -= self._solved.shift[: len(root)] @ root
+        return self._blank_aliased(root @ root.T)
+
+    def _blank_aliased(self, covariance: Floats) -> Floats:
+        return np.where(self.aliased | self.aliased[:, None], np.nan, covariance)
+
+    def vcov(self) -> Floats:
+        """Return the covariance matrix of the coefficients."""
+        return np.multiply.outer(np.square(self.sigma), self.cov_unscaled)
+
+    def predict(
+        self,
+        X: ArrayLike | Columns,
+        *,
+        interval: Interval = None,
+        level: float = 0.95,
+        se_fit: bool = False,
+        weights: ArrayLike | None = None,
+    ) -> Floats:
+        """Predict the response for new rows.
+
+        Parameters
+        ----------
+        X : array_like of shape (n, p)
+            New rows, with no column for the intercept.
+        interval : {None, "confidence", "prediction"}
+            An interval for the mean response, or for one new observation.
+        level : float
+            The interval's coverage.
+        se_fit : bool
+            Whether to give the standard error of the mean response.
+        weights : array_like of shape (n,), optional
+            The new observations' weights, for a prediction interval. The default is 1.
+
+        Returns
+        -------
+        numpy.ndarray
+            The predictions. With `interval` or `se_fit` it has a last axis: the prediction, then the lower and
+            upper limits if asked for, then the standard error if asked for.
+        """
+        x = as_new_rows(X, len(self.aliased) - self.intercept)
+        fitted = predict_rows(x, self.intercept, self._solved.shift, self._solved.centred_coef, self._threads)
+        return self._with_uncertainty(x, fitted[:, self._response], interval, level, se_fit, weights)
+
+    def _with_uncertainty(
+        self, x: Design, fitted: Floats, interval: Interval, level: float, se_fit: bool, weights: ArrayLike | None
+    ) -> Floats:
+        if interval not in (None, "confidence", "prediction"):
+            raise ValueError(f'interval must be None, "confidence" or "prediction", not {interval!r}')
+        if interval is None and not se_fit:
+            return fitted
+        variance = _core.unit_variances(*self._leverage_of(x), thread_count(self._threads))
+        parts = [fitted]
+        if interval is not None:
+            spread = variance + _new_variance(weights, len(variance)) if interval == "prediction" else variance
+            critical = distributions.t_critical(level, self.df_residual)
+            margin = np.multiply.outer(np.sqrt(spread), critical * self.sigma)
+            parts += [fitted - margin, fitted + margin]
+        if se_fit:
+            parts.append(np.multiply.outer(np.sqrt(variance), self.sigma))
+        return np.stack(parts, axis=-1)
+
+    def _leverage_of(self, x: Design) -> tuple[Design, bool, Floats, Floats]:
+        return x, self.intercept, self._solved.shift, self._solved.inverse
+
+    def __repr__(self) -> str:
+        from leapfit.report.arrays import solution_text
+
+        return solution_text(self)
+
+    def _state(self) -> _stored.State:
+        several = self._response != 0
+        return {"factor": self.factor, "intercept": self.intercept, "several": several, **self._solved._asdict()}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _stored.reduce("solution", self._state())
+
+    @classmethod
+    def _from_state(cls, state: _stored.State) -> Self:
+        self = cls.__new__(cls)
+        Solution.__init__(self, state["factor"], tuple(state[key] for key in Solved._fields), state["intercept"])
+        self._response = slice(None) if state["several"] else 0
+        return self
+
+
+def _new_variance(weights: ArrayLike | None, n_rows: int) -> Floats | float:
+    """The variance of new observations, in units of sigma squared."""
+    if weights is None:
+        return 1.0
+    checked = inputs.as_weights(np.broadcast_to(weights, n_rows) if np.ndim(weights) == 0 else weights, n_rows)
+    inputs.check_weights(checked)
+    with np.errstate(divide="ignore"):
+        return 1 / checked
+
+
+def as_new_rows(X: ArrayLike | Columns, n_columns: int) -> Design:
+    """Check rows to predict from. A 1-D X is a column if the fit has one, and otherwise a row."""
+    x = inputs.as_design(X)
+    if isinstance(x, np.ndarray) and x.shape == (n_columns, 1) and np.ndim(X) == 1:  # type: ignore[arg-type]
+        return x.T
+    if x.shape[1] != n_columns:
+        raise ValueError(f"X must have the fit's {n_columns} columns, not {x.shape[1]}")
+    return x
+
+
+def predict_rows(x: Design, intercept: bool, shift: Floats, coef: Floats, threads: int | None) -> Floats:
+    """Predictions with a column for each column of the shifted problem's coefficients."""
+    fitted = _core.predict(x, intercept, shift, coef, thread_count(threads, x.shape[0] * coef.size))
+    if not np.isfinite(fitted).all():
+        inputs.refuse_non_finite("X", x)
+    return fitted

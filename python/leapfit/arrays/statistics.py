@@ -1,0 +1,164 @@
+"""The statistics of a fit that need no rows, each defined once.
+
+The formulas broadcast, so they serve one fit, and stacks of fits along a leading axis.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+import numpy as np
+
+from leapfit.arrays import distributions
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from numpy.typing import NDArray
+
+    from leapfit.arrays.inputs import Floats
+
+T = TypeVar("T")
+
+
+class statistic(Generic[T]):
+    """A cached property in which 0 / 0 is a quiet NaN. Arrays are read-only, as later results build on them."""
+
+    def __init__(self, formula: Callable[[Any], T]) -> None:
+        self.formula = np.errstate(all="ignore")(formula)
+        self.__doc__ = formula.__doc__
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, instance: object, owner: type | None = None) -> T:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        value: Any = self.formula(instance)
+        if isinstance(value, np.ndarray | np.generic):
+            if value.ndim == 0:
+                value = value.item()
+            else:
+                value.setflags(write=False)
+        instance.__dict__[self.name] = value
+        return value  # type: ignore[no-any-return]
+
+
+def per_df(norm: Any, df: Any) -> Any:
+    """The root mean square of a sum of squares given by its root. NaN without degrees of freedom."""
+    return norm / np.sqrt(df) * (np.float64(1) * df / df)
+
+
+class Statistics:
+    """Subclasses supply the attributes below. Sums of squares are held as roots, which do not overflow.
+
+    A statistic with one value per fit is a number for one fit, and an array for a stack of them.
+    """
+
+    intercept: bool
+    nobs: Any
+    rank: Any
+    _coef: Floats  # 0 where aliased
+    _unit_std_err: Floats  # 0 where aliased
+    _residual_norm: Any
+    _model_norm: Any
+    _log_weights: Any
+
+    @statistic
+    def aliased(self) -> NDArray[np.bool]:
+        """Which coefficients belong to columns that depend on earlier ones."""
+        return self._unit_std_err == 0
+
+    @statistic
+    def coef(self) -> Floats:
+        """The coefficients, intercept first. NaN where aliased."""
+        return np.where(self.aliased, np.nan, self._coef)
+
+    @statistic
+    def std_err(self) -> Floats:
+        """The coefficients' standard errors."""
+        return np.where(self.aliased, np.nan, self._unit_std_err * np.asarray(self.sigma)[..., None])
+
+    @statistic
+    def t_values(self) -> Floats:
+        """Each coefficient over its standard error."""
+        return self.coef / self.std_err
+
+    @statistic
+    def p_values(self) -> Floats:
+        """Two-sided p-values of the t tests."""
+        df = np.asarray(self.df_residual)[..., None]
+        return np.asarray(distributions.t_two_sided(self.t_values, df))
+
+    @property
+    def df_residual(self) -> Any:
+        """Rows of positive weight, less the rank."""
+        return self.nobs - self.rank
+
+    @property
+    def df_model(self) -> Any:
+        """The rank, less the intercept."""
+        return self.rank - self.intercept
+
+    @statistic
+    def rss(self) -> Any:
+        """The weighted residual sum of squares."""
+        return self._residual_norm**2
+
+    @statistic
+    def mss(self) -> Any:
+        """The sum of squares that the model explains: about the mean, or without an intercept about 0."""
+        return self._model_norm**2
+
+    @statistic
+    def tss(self) -> Any:
+        """The total sum of squares, `mss` + `rss`."""
+        return self.mss + self.rss
+
+    @statistic
+    def sigma(self) -> Any:
+        """The residual standard error."""
+        return per_df(self._residual_norm, self.df_residual)
+
+    @statistic
+    def r_squared(self) -> Any:
+        """`mss` / `tss`."""
+        return (self._model_norm / np.hypot(self._model_norm, self._residual_norm)) ** 2
+
+    @statistic
+    def adj_r_squared(self) -> Any:
+        """R squared, adjusted for degrees of freedom."""
+        total = per_df(np.hypot(self._model_norm, self._residual_norm), self.nobs - self.intercept)
+        return 1 - (self.sigma / total) ** 2
+
+    @statistic
+    def f_statistic(self) -> Any:
+        """The F test that every coefficient but the intercept is 0."""
+        return (per_df(self._model_norm, self.df_model) / self.sigma) ** 2
+
+    @statistic
+    def f_p_value(self) -> Any:
+        """The p-value of `f_statistic`."""
+        return distributions.f_upper_tail(self.f_statistic, self.df_model, self.df_residual)
+
+    @statistic
+    def loglik(self) -> Any:
+        """The Gaussian log-likelihood."""
+        n = np.float64(1) * self.nobs
+        return (self._log_weights - n * (np.log(2 * np.pi / n) + 2 * np.log(self._residual_norm) + 1)) / 2
+
+    @statistic
+    def aic(self) -> Any:
+        """Akaike's criterion as R's AIC, in which sigma counts as a parameter."""
+        return -2 * self.loglik + 2 * (self.rank + 1)
+
+    @statistic
+    def bic(self) -> Any:
+        """Schwarz's criterion as R's BIC."""
+        return -2 * self.loglik + np.log(self.nobs) * (self.rank + 1)
+
+    def confint(self, level: float = 0.95) -> Floats:
+        """Return the lower and upper confidence limits, with a row per coefficient."""
+        critical = distributions.t_critical(level, np.asarray(self.df_residual)[..., None])
+        margin = critical * self.std_err
+        return np.stack([self.coef - margin, self.coef + margin], axis=-1)
