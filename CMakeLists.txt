@@ -34,6 +34,10 @@ function(leapfit_add_core name)
     # Neither flag changes a value. They let loops with square roots and comparisons use vectors.
     target_compile_options(${name} PRIVATE -fno-math-errno -fno-trapping-math -Wall -Wextra)
   endif()
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # GCC 12 warns about its own AVX-512 headers (GCC bug 105593).
+    target_compile_options(${name} PUBLIC -Wno-uninitialized -Wno-maybe-uninitialized)
+  endif()
   if(LEAPFIT_SANITIZE)
     target_compile_options(${name} PUBLIC -fsanitize=address,undefined -fno-sanitize-recover=all -UNDEBUG)
     target_link_options(${name} PUBLIC -fsanitize=address,undefined)

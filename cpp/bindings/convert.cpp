@@ -25,7 +25,8 @@ template <class T>
 const T* contiguous_or_null(py::handle array) {
   if (array.is_none()) return nullptr;
   using Contiguous = py::array_t<T, py::array::c_style>;
-  if (!py::isinstance<Contiguous>(array)) throw py::type_error("expected a contiguous array of the core's type");
+  if (!py::isinstance<Contiguous>(array))
+    throw py::type_error("expected a contiguous array of the core's type");
   return py::reinterpret_borrow<Contiguous>(array).data();
 }
 
@@ -61,13 +62,17 @@ Problem as_problem(py::handle x, const py::array& y, py::handle weights, bool in
 }
 
 Factor as_factor(const py::tuple& fields) {
-  return {as_matrix(fields[0].cast<Doubles>()), as_vector(fields[1].cast<Doubles>()), fields[2].cast<Index>(),
-          fields[3].cast<bool>(), fields[4].cast<Index>(), fields[5].cast<double>()};
+  return {as_matrix(fields[0].cast<Doubles>()),
+          as_vector(fields[1].cast<Doubles>()),
+          fields[2].cast<Index>(),
+          fields[3].cast<bool>(),
+          fields[4].cast<Index>(),
+          fields[5].cast<double>()};
 }
 
 py::tuple to_python(Factor f) {
-  return py::make_tuple(to_numpy(std::move(f.r)), to_numpy(std::move(f.shift)), f.responses, f.intercept, f.nobs,
-                        f.log_weights);
+  return py::make_tuple(to_numpy(std::move(f.r)), to_numpy(std::move(f.shift)), f.responses, f.intercept,
+                        f.nobs, f.log_weights);
 }
 
 py::tuple to_python(Solution s) {

@@ -44,10 +44,11 @@ struct Leverage {
 void bind_fit(py::module_& module) {
   module.def("fit", &fit);
 
-  module.def("factorize", [](py::handle x, const py::array& y, py::handle weights, bool intercept, int threads) {
-    const Problem problem = as_problem(x, y, weights, intercept);
-    return to_python(without_gil([&] { return factorize(problem, threads); }));
-  });
+  module.def("factorize",
+             [](py::handle x, const py::array& y, py::handle weights, bool intercept, int threads) {
+               const Problem problem = as_problem(x, y, weights, intercept);
+               return to_python(without_gil([&] { return factorize(problem, threads); }));
+             });
 
   module.def("merge", [](const py::tuple& first, const py::tuple& second) {
     const Factor a = as_factor(first), b = as_factor(second);
@@ -61,56 +62,61 @@ void bind_fit(py::module_& module) {
     return to_python(without_gil([&] { return solve(factor, chosen, tolerances); }));
   });
 
-  module.def("predict", [](py::handle x, bool intercept, const Doubles& shift, const Doubles& coef, int threads) {
-    const Table design = design_table(x, intercept);
-    const Predictor predictor{as_vector(shift), as_matrix(coef)};
-    Doubles fitted({design.rows, predictor.coef.cols()});
-    auto out = as_output(fitted);
-    without_gil([&] { predict(design, predictor, out, threads); });
-    return fitted;
-  });
+  module.def("predict",
+             [](py::handle x, bool intercept, const Doubles& shift, const Doubles& coef, int threads) {
+               const Table design = design_table(x, intercept);
+               const Predictor predictor{as_vector(shift), as_matrix(coef)};
+               Doubles fitted({design.rows, predictor.coef.cols()});
+               auto out = as_output(fitted);
+               without_gil([&] { predict(design, predictor, out, threads); });
+               return fitted;
+             });
 
   module.def("fingerprint", [](py::handle x, bool intercept, const Doubles& shift, int threads) {
     const Table design = design_table(x, intercept);
     return without_gil([&] { return fingerprint_of(design, as_vector(shift), threads); });
   });
 
-  module.def("unit_variances",
-             [](py::handle x, bool intercept, const Doubles& shift, const Doubles& inverse, int threads) {
-               const Leverage rows(x, intercept, shift, inverse);
-               return to_numpy(without_gil([&] { return unit_variances(rows.design, rows.inverse, threads); }));
-             });
-
-  module.def("leave_one_out", [](py::handle x, bool intercept, const Doubles& shift, const Doubles& matrix,
-                                 const py::array& y, py::handle weights, const Positions& kept,
-                                 py::handle tolerance, const Doubles& residuals, double residual_norm, int threads) {
-    const Problem problem = as_problem(x, y, weights, intercept);
-    const Inverse inverse{as_vector(shift), as_matrix(matrix), intercept};
-    const Vector tolerances = as_tolerance(tolerance, problem.design());
-    LeaveOneOut out = without_gil([&] {
-      return leave_one_out(problem, inverse, as_indices(kept), tolerances, as_vector(residuals), residual_norm,
-                           threads);
-    });
-    return py::make_tuple(to_numpy(std::move(out.hat)), to_numpy(std::move(out.slack)),
-                          to_numpy(std::move(out.residuals)), to_numpy(std::move(out.residual_norm)),
-                          to_numpy(std::move(out.refitted)), to_numpy(std::move(out.refitted_coef)));
-  });
-
-  module.def("coefficient_changes", [](py::handle x, bool intercept, const Doubles& shift, const Doubles& inverse,
-                                       const Doubles& row_scale, const Doubles& column_scale, int threads) {
+  module.def("unit_variances", [](py::handle x, bool intercept, const Doubles& shift, const Doubles& inverse,
+                                  int threads) {
     const Leverage rows(x, intercept, shift, inverse);
-    Doubles changes({rows.design.rows, rows.design.cols()});
-    auto out = as_output(changes);
-    without_gil([&] {
-      coefficient_changes(rows.design, rows.inverse, as_vector(row_scale), as_vector(column_scale), out, threads);
-    });
-    return changes;
+    return to_numpy(without_gil([&] { return unit_variances(rows.design, rows.inverse, threads); }));
   });
+
+  module.def(
+      "leave_one_out", [](py::handle x, bool intercept, const Doubles& shift, const Doubles& matrix,
+                          const py::array& y, py::handle weights, const Positions& kept, py::handle tolerance,
+                          const Doubles& residuals, double residual_norm, int threads) {
+        const Problem problem = as_problem(x, y, weights, intercept);
+        const Inverse inverse{as_vector(shift), as_matrix(matrix), intercept};
+        const Vector tolerances = as_tolerance(tolerance, problem.design());
+        LeaveOneOut out = without_gil([&] {
+          return leave_one_out(problem, inverse, as_indices(kept), tolerances, as_vector(residuals),
+                               residual_norm, threads);
+        });
+        return py::make_tuple(to_numpy(std::move(out.hat)), to_numpy(std::move(out.slack)),
+                              to_numpy(std::move(out.residuals)), to_numpy(std::move(out.residual_norm)),
+                              to_numpy(std::move(out.refitted)), to_numpy(std::move(out.refitted_coef)));
+      });
+
+  module.def("coefficient_changes",
+             [](py::handle x, bool intercept, const Doubles& shift, const Doubles& inverse,
+                const Doubles& row_scale, const Doubles& column_scale, int threads) {
+               const Leverage rows(x, intercept, shift, inverse);
+               Doubles changes({rows.design.rows, rows.design.cols()});
+               auto out = as_output(changes);
+               without_gil([&] {
+                 coefficient_changes(rows.design, rows.inverse, as_vector(row_scale), as_vector(column_scale),
+                                     out, threads);
+               });
+               return changes;
+             });
 
   module.def("sandwich", [](py::handle x, bool intercept, const Doubles& shift, const Doubles& inverse,
                             const Doubles& row_scale, int threads) {
     const Leverage rows(x, intercept, shift, inverse);
-    return to_numpy(without_gil([&] { return sandwich(rows.design, rows.inverse, as_vector(row_scale), threads); }));
+    return to_numpy(
+        without_gil([&] { return sandwich(rows.design, rows.inverse, as_vector(row_scale), threads); }));
   });
 }
 

@@ -17,7 +17,8 @@ class Block {
   using View = Eigen::Map<Matrix, Eigen::Unaligned, Eigen::OuterStride<>>;
 
   Block(Index rows, Index cols)
-      : cols_(cols), stride_(simd::round_up(std::min(rows, kBlockRows), kLine) | kLine),
+      : cols_(cols),
+        stride_(simd::round_up(std::min(rows, kBlockRows), kLine) | kLine),
         storage_(stride_ * cols + kLine) {}
 
   View top(Index rows) {

@@ -34,10 +34,12 @@ void load_values(const Column& column, const Index* order, Index first, Index co
   }
 }
 
-constexpr decltype(&load_values<double>) kLoaders[] = {  // in the order of Scalar
-    load_values<double>,        load_values<float>,        load_values<std::int64_t>,  load_values<std::int32_t>,
-    load_values<std::int16_t>,  load_values<std::int8_t>,  load_values<std::uint64_t>, load_values<std::uint32_t>,
-    load_values<std::uint16_t>, load_values<std::uint8_t>};
+constexpr decltype(&load_values<double>) kLoaders[] = {// in the order of Scalar
+                                                       load_values<double>,        load_values<float>,
+                                                       load_values<std::int64_t>,  load_values<std::int32_t>,
+                                                       load_values<std::int16_t>,  load_values<std::int8_t>,
+                                                       load_values<std::uint64_t>, load_values<std::uint32_t>,
+                                                       load_values<std::uint16_t>, load_values<std::uint8_t>};
 
 void load_column(const Table& table, const Column& column, Index first, Index count, double shift,
                  double* __restrict out) {

@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from leapfit.arrays.fit import Fit, ols
-from leapfit.arrays.solution import Solution
 from leapfit.arrays.runtime import runtime
+from leapfit.arrays.solution import Solution
 
 if TYPE_CHECKING:
     from leapfit import datasets as datasets

@@ -1,8 +1,8 @@
 // Hat values and the fit without each row, in O(n p^2) and with no n x n matrix.
 //
-// The closed forms are those of Belsley, Kuh and Welsch, "Regression Diagnostics" (1980), chapter 2. They subtract
-// nearly equal numbers for a row whose hat value is near 1 or whose residual is nearly all of the RSS. There are
-// O(p) such rows at most, and the fit without each of them is found by factoring again.
+// The closed forms are those of Belsley, Kuh and Welsch, "Regression Diagnostics" (1980), chapter 2. They
+// subtract nearly equal numbers for a row whose hat value is near 1 or whose residual is nearly all of the
+// RSS. There are O(p) such rows at most, and the fit without each of them is found by factoring again.
 #pragma once
 
 #include "leapfit/solve.hpp"

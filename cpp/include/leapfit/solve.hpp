@@ -1,11 +1,12 @@
 // Least squares from a factor, with dependent columns left out in order.
 //
-// The rank rule goes left to right. Column j, whose coefficients on the columns kept so far are b, is aliased if
+// The rank rule goes left to right. Column j, whose coefficients on the columns kept so far are b, is aliased
+// if
 //
 //     |R_jj| <= tol_j |x_j| + sum_k |b_k| tol_k |x_k|,
 //
-// where the lengths are those before any shift. The right side is how far rounding the data could have moved x_j
-// out of the span of the others, so the rule ignores units and keeps whatever the data determine.
+// where the lengths are those before any shift. The right side is how far rounding the data could have moved
+// x_j out of the span of the others, so the rule ignores units and keeps whatever the data determine.
 #pragma once
 
 #include "leapfit/factor.hpp"
@@ -30,9 +31,9 @@ struct Solution {
   Index rank() const { return length(kept); }
 };
 
-// Regresses each response on the given design columns, in that order; there is an intercept if they start with
-// the factor's. `tolerance` has an entry per design column. Costs k^3 / 3 flops for k leading columns, and at
-// most 2 p k^2 more for others.
+// Regresses each response on the given design columns, in that order; there is an intercept if they start
+// with the factor's. `tolerance` has an entry per design column. Costs k^3 / 3 flops for k leading columns,
+// and at most 2 p k^2 more for others.
 Solution solve(const Factor& factor, const Indices& columns, const VectorIn& tolerance);
 
 // The same, on every design column.

@@ -7,8 +7,8 @@ namespace {
 // A closed form is trusted while its subtraction leaves this share, and so loses at most three digits.
 constexpr double kLeastRemainder = 1e-3;
 
-// The fits without each of a few rows. The factor of all other rows is found once. Then each half of the few is
-// merged in for the sake of the other half, so k rows cost O(k log k) row updates.
+// The fits without each of a few rows. The factor of all other rows is found once. Then each half of the few
+// is merged in for the sake of the other half, so k rows cost O(k log k) row updates.
 class Refitter {
  public:
   Refitter(const Problem& problem, const Indices& kept, const VectorIn& tolerance, double residual_norm,
@@ -104,7 +104,8 @@ LeaveOneOut leave_one_out(const Problem& problem, const Inverse& inverse, const 
   for (Index i = 0; i < n; ++i) {
     const double w = problem.weight(i), hat = w == 0 ? 0 : saturated ? 1 : w * out.hat[i];
     const double deleted = hat < 1 ? residuals[i] / (1 - hat) : kNaN;
-    const double remainder = w == 0 || saturated ? 1 : 1 - w * (residuals[i] * per_norm) * (deleted * per_norm);
+    const double remainder =
+        w == 0 || saturated ? 1 : 1 - w * (residuals[i] * per_norm) * (deleted * per_norm);
     out.hat[i] = hat, out.slack[i] = 1 - hat, out.residuals[i] = deleted;
     out.residual_norm[i] = residual_norm * std::sqrt(std::max(remainder, 0.0));
     if (saturated) continue;

@@ -25,7 +25,8 @@ class Multiplier {
     for (Index i = 0; i < rows.rows(); i += kHeight * kLanes) {
       with_constant<kHeight>((rows.rows() - i + kLanes - 1) / kLanes, [&](auto height) {
         for (Index j = 0; j < out.cols(); j += kWidth) {
-          with_constant<kWidth>(out.cols() - j, [&](auto width) { tile<decltype(height)::value, width>(rows, out, i, j); });
+          with_constant<kWidth>(out.cols() - j,
+                                [&](auto width) { tile<decltype(height)::value, width>(rows, out, i, j); });
         }
       });
     }
@@ -88,11 +89,12 @@ Vector unit_variances(const Table& design, const Inverse& inverse, int threads) 
   Vector variances = Vector::Zero(design.rows);
   const Multiplier to_q(inverse.matrix);
   for_each_block(design, inverse.shift.data(), inverse.matrix.size(), threads, [&] {
-    return [&, block = Block(design.rows, inverse.matrix.cols())](Index first, const Block::View& rows) mutable {
-      const auto q = block.top(rows.rows());
-      to_q(rows, q);
-      for (Index j = 0; j < q.cols(); ++j) variances.segment(first, q.rows()) += q.col(j).cwiseAbs2();
-    };
+    return
+        [&, block = Block(design.rows, inverse.matrix.cols())](Index first, const Block::View& rows) mutable {
+          const auto q = block.top(rows.rows());
+          to_q(rows, q);
+          for (Index j = 0; j < q.cols(); ++j) variances.segment(first, q.rows()) += q.col(j).cwiseAbs2();
+        };
   });
   return variances;
 }
@@ -114,7 +116,8 @@ Matrix sandwich(const Table& design, const Inverse& inverse, const VectorIn& row
   // The parts depend on the shape alone, so that the sum does not depend on the threads.
   std::vector<Matrix> parts(std::clamp<Index>(design.rows / (kBlockRows + 8 * p), 1, 32), Matrix::Zero(p, p));
   parallel_for(length(parts), threads_for(3.0 * design.rows * p * p, threads), [&] {
-    return [&, block = Block(design.rows, p), convert = changes.for_one_thread(design.rows)](Index part) mutable {
+    return [&, block = Block(design.rows, p),
+            convert = changes.for_one_thread(design.rows)](Index part) mutable {
       for (Index b = blocks * part / length(parts); b < blocks * (part + 1) / length(parts); ++b) {
         const Index first = b * kBlockRows;
         auto rows = block.top(std::min(kBlockRows, design.rows - first));

@@ -81,8 +81,8 @@ struct Rows {
   Index rows_in(Index block) const { return std::min(kBlockRows, problem.table.rows - block * kBlockRows); }
 };
 
-// Folds blocks 0 to count - 1 into r in order; fill(b, absorber) starts block b. With several threads each block
-// follows the one before it tile by tile, which does the same arithmetic as one thread.
+// Folds blocks 0 to count - 1 into r in order; fill(b, absorber) starts block b. With several threads each
+// block follows the one before it tile by tile, which does the same arithmetic as one thread.
 template <class Fill>
 void absorb_blocks(Index count, Matrix& r, Absorber& absorber, int threads, const Fill& fill) {
   if (threads == 1 || count == 1) {
@@ -94,7 +94,8 @@ void absorb_blocks(Index count, Matrix& r, Absorber& absorber, int threads, cons
     return [&, own = Absorber(kBlockRows, r.rows() - 1, r.cols())](Index b) mutable {
       fill(b, own);
       for (Index column = own.first_tile(); column < r.cols(); column += Absorber::kTile) {
-        while (b > 0 && columns_done[b - 1].load(std::memory_order_acquire) <= column) std::this_thread::yield();
+        while (b > 0 && columns_done[b - 1].load(std::memory_order_acquire) <= column)
+          std::this_thread::yield();
         own.absorb_tile(column, r);
         columns_done[b].store(column + Absorber::kTile, std::memory_order_release);
       }
@@ -111,11 +112,14 @@ void absorb_factor(const Matrix& other, Matrix& r, Absorber& absorber, int threa
   });
 }
 
-// A leaf folds in its blocks one by one. Rounding error grows with their number, and merges cost less with it.
+// A leaf folds in its blocks one by one. Rounding error grows with their number, and merges cost less with
+// it.
 class Tree {
  public:
   explicit Tree(const Rows& rows)
-      : rows_(rows), design_(rows.problem.design()), cols_(rows.problem.table.cols()),
+      : rows_(rows),
+        design_(rows.problem.design()),
+        cols_(rows.problem.table.cols()),
         blocks_(blocks_in(rows.problem.table.rows)),
         leaf_blocks_(std::max(std::clamp<Index>(blocks_ / 16, 4, 16), blocks_in(24 * design_))) {}
 
@@ -131,7 +135,8 @@ class Tree {
     parallel_for(length(parts), threads, [&] {
       return [&, own = make_absorber()](Index part) mutable {
         Index first = 0, end = blocks_;
-        for (int level = depth - 1; level >= 0; --level) (part >> level & 1 ? first : end) = (first + end) / 2;
+        for (int level = depth - 1; level >= 0; --level)
+          (part >> level & 1 ? first : end) = (first + end) / 2;
         parts[part] = subtree(first, end, own, 1);
       };
     });
@@ -196,7 +201,8 @@ Factor factorize(const Problem& problem, int threads) {
   factor.responses = problem.responses, factor.intercept = problem.intercept;
   const Index n = problem.table.rows, cols = problem.table.cols();
   const double mean_weight = summarize_weights(problem, factor);
-  factor.shift = problem.intercept && factor.nobs > 0 ? central_values(problem, mean_weight) : Vector::Zero(cols);
+  factor.shift =
+      problem.intercept && factor.nobs > 0 ? central_values(problem, mean_weight) : Vector::Zero(cols);
   Rows rows{problem, factor.shift};
 
   if (2 * n <= problem.design()) {
@@ -226,7 +232,8 @@ Factor merge(const Factor& a, const Factor& b) {
   Vector scale(cols);
   for (Index j = 0; j < cols; ++j) {
     upper.col(j) = a.shifted(j, shift[j]), lower.col(j) = b.shifted(j, shift[j]);
-    scale[j] = moderating_scale(std::max(upper.col(j).cwiseAbs().maxCoeff(), lower.col(j).cwiseAbs().maxCoeff()));
+    scale[j] =
+        moderating_scale(std::max(upper.col(j).cwiseAbs().maxCoeff(), lower.col(j).cwiseAbs().maxCoeff()));
     if (scale[j] != 1) upper.col(j) *= scale[j], lower.col(j) *= scale[j];
   }
 

@@ -15,8 +15,8 @@ Index height_of(const Entries& column) {
   return height;
 }
 
-// Zeroes the first column of `block` below its first row, and applies the same reflection to the other columns.
-// It reaches down only to the column's last nonzero, so a nearly triangular block costs little.
+// Zeroes the first column of `block` below its first row, and applies the same reflection to the other
+// columns. It reaches down only to the column's last nonzero, so a nearly triangular block costs little.
 inline void reflect_first_column(MatrixOut block) {
   const Index tail = height_of(block.col(0)) - 1;
   if (tail == 0) return;

@@ -21,8 +21,8 @@ void back_substitute(const Matrix& r, MatrixOut sides) {
   }
 }
 
-// Applies the rank rule. The kept columns gather as a triangle at the left of `work`, with its inverse beside it.
-// Column j of the inverse is (-b, 1) / R_jj, so the rule keeps a column when |inverse| . noise < 1.
+// Applies the rank rule. The kept columns gather as a triangle at the left of `work`, with its inverse beside
+// it. Column j of the inverse is (-b, 1) / R_jj, so the rule keeps a column when |inverse| . noise < 1.
 struct Triangle {
   Matrix work, inverse;
   Vector noise;   // tolerance times length, by column of `work`
@@ -36,7 +36,8 @@ struct Triangle {
       Index end = rank;
       while (end < std::min({most, candidates, rank + kChunk})) {
         if (work.col(end).tail(work.rows() - end).norm() <= noise[end]) {
-          discard(end, candidates--);  // aliased whatever b is, and even more so if an earlier column is noise
+          discard(end,
+                  candidates--);  // aliased whatever b is, and even more so if an earlier column is noise
           continue;
         }
         reflect_first_column(work.bottomRightCorner(work.rows() - end, work.cols() - end));

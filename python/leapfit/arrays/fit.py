@@ -12,9 +12,9 @@ from leapfit.arrays import inputs
 from leapfit.arrays.columns import Column, Columns
 from leapfit.arrays.factor import Factor
 from leapfit.arrays.inputs import Rows
+from leapfit.arrays.runtime import thread_count
 from leapfit.arrays.solution import Interval, Solution
 from leapfit.arrays.statistics import per_df, statistic
-from leapfit.arrays.runtime import thread_count
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -131,7 +131,9 @@ class Fit(Solution):
         if self._fingerprint is None:
             return x
         if _core.fingerprint(x, self.intercept, shift, thread_count(self._threads)) != self._fingerprint:
-            raise ValueError("X has changed since it was fitted: fit it again, with copy=True to keep its rows")
+            raise ValueError(
+                "X has changed since it was fitted: fit it again, with copy=True to keep its rows"
+            )
         return x
 
     def predict(
@@ -272,7 +274,9 @@ class Fit(Solution):
         column_scale = np.where(self.aliased, np.nan, 1 / column_unit)
         threads = thread_count(self._threads, row_scale.size * column_scale.size)
         changes = _core.coefficient_changes(*self._leverage_of(self._x()), row_scale, column_scale, threads)
-        changes[loo.refitted] = (self.coef - loo.refitted_coef.T) * column_scale / row_unit[loo.refitted, None]
+        changes[loo.refitted] = (
+            (self.coef - loo.refitted_coef.T) * column_scale / row_unit[loo.refitted, None]
+        )
         return changes
 
     @_quietly

@@ -101,7 +101,9 @@ def as_real(name: str, values: ArrayLike) -> NDArray[Any]:
         _refuse_first(name, imaginary if imaginary.any() else ~imaginary, "a complex number", array)
     if array.dtype.kind != "O":
         raise ValueError(f"{name} must hold real numbers, not {array.dtype}")
-    unreadable = [isinstance(item, str | bytes | complex) or not hasattr(item, "__float__") for item in array.flat]
+    unreadable = [
+        isinstance(item, str | bytes | complex) or not hasattr(item, "__float__") for item in array.flat
+    ]
     _refuse_first(name, np.reshape(unreadable, array.shape), "something that is not a real number", array)
     return array.astype(np.float64)
 
@@ -109,7 +111,9 @@ def as_real(name: str, values: ArrayLike) -> NDArray[Any]:
 def as_weights(weights: ArrayLike, n_rows: int) -> Floats:
     array = as_real("weights", weights)
     if array.shape not in ((n_rows,), (n_rows, 1)):
-        raise ValueError(f"weights must have one entry for each of the {n_rows} rows, not shape {array.shape}")
+        raise ValueError(
+            f"weights must have one entry for each of the {n_rows} rows, not shape {array.shape}"
+        )
     return np.ascontiguousarray(array.reshape(n_rows), dtype=np.float64)
 
 
@@ -184,6 +188,8 @@ def as_mask(name: str, chosen: ArrayLike, count: int) -> NDArray[np.bool]:
             raise ValueError(f"{name} must be whole-number positions or a boolean mask, not {chosen!r:.60}")
         outside = array[(array >= count) | (array < -count)]
         if outside.size:
-            raise ValueError(f"{name} has position {outside.flat[0]}, but positions run from 0 to {count - 1}")
+            raise ValueError(
+                f"{name} has position {outside.flat[0]}, but positions run from 0 to {count - 1}"
+            )
         mask[array] = True
     return mask

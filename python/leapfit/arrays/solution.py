@@ -8,8 +8,8 @@ import numpy as np
 
 from leapfit import _core, _stored
 from leapfit.arrays import distributions, inputs
-from leapfit.arrays.statistics import Statistics, statistic
 from leapfit.arrays.runtime import thread_count
+from leapfit.arrays.statistics import Statistics, statistic
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -135,7 +135,13 @@ class Solution(Statistics):
         return self._with_uncertainty(x, fitted[:, self._response], interval, level, se_fit, weights)
 
     def _with_uncertainty(
-        self, x: Design, fitted: Floats, interval: Interval, level: float, se_fit: bool, weights: ArrayLike | None
+        self,
+        x: Design,
+        fitted: Floats,
+        interval: Interval,
+        level: float,
+        se_fit: bool,
+        weights: ArrayLike | None,
     ) -> Floats:
         if interval not in (None, "confidence", "prediction"):
             raise ValueError(f'interval must be None, "confidence" or "prediction", not {interval!r}')
@@ -144,7 +150,9 @@ class Solution(Statistics):
         variance = _core.unit_variances(*self._leverage_of(x), thread_count(self._threads))
         parts = [fitted]
         if interval is not None:
-            spread = variance + _new_variance(weights, len(variance)) if interval == "prediction" else variance
+            spread = (
+                variance + _new_variance(weights, len(variance)) if interval == "prediction" else variance
+            )
             critical = distributions.t_critical(level, self.df_residual)
             margin = np.multiply.outer(np.sqrt(spread), critical * self.sigma)
             parts += [fitted - margin, fitted + margin]
@@ -162,7 +170,12 @@ class Solution(Statistics):
 
     def _state(self) -> _stored.State:
         several = self._response != 0
-        return {"factor": self.factor, "intercept": self.intercept, "several": several, **self._solved._asdict()}
+        return {
+            "factor": self.factor,
+            "intercept": self.intercept,
+            "several": several,
+            **self._solved._asdict(),
+        }
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _stored.reduce("solution", self._state())
@@ -170,7 +183,9 @@ class Solution(Statistics):
     @classmethod
     def _from_state(cls, state: _stored.State) -> Self:
         self = cls.__new__(cls)
-        Solution.__init__(self, state["factor"], tuple(state[key] for key in Solved._fields), state["intercept"])
+        Solution.__init__(
+            self, state["factor"], tuple(state[key] for key in Solved._fields), state["intercept"]
+        )
         self._response = slice(None) if state["several"] else 0
         return self
 
@@ -179,7 +194,9 @@ def _new_variance(weights: ArrayLike | None, n_rows: int) -> Floats | float:
     """The variance of new observations, in units of sigma squared."""
     if weights is None:
         return 1.0
-    checked = inputs.as_weights(np.broadcast_to(weights, n_rows) if np.ndim(weights) == 0 else weights, n_rows)
+    checked = inputs.as_weights(
+        np.broadcast_to(weights, n_rows) if np.ndim(weights) == 0 else weights, n_rows
+    )
     inputs.check_weights(checked)
     with np.errstate(divide="ignore"):
         return 1 / checked
