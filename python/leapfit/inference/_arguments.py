@@ -1,4 +1,4 @@
-"""Checks of the options that the tests share."""
+"""Checks of the arguments that the tests share."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ import math
 from collections.abc import Collection
 from numbers import Real
 from typing import Literal
+
+from leapfit.model import Model
 
 Alternative = Literal["two.sided", "two-sided", "less", "greater"]
 
@@ -34,3 +36,16 @@ def checked_level(value: object) -> float:
     if not 0 < level < 1:
         raise ValueError(f"conf_level must lie between 0 and 1, such as 0.95, not {value!r}")
     return level
+
+
+def checked_model(model: object, name: str = "model") -> Model:
+    if not isinstance(model, Model):
+        raise TypeError(f"{name} must be a result of lm, not {type(model).__name__}")
+    return model
+
+
+def refuse_aliased(model: Model, what: str) -> None:
+    aliased = [model.design.names[j] for j in model.fit.aliased.nonzero()[0]]
+    if aliased:
+        names = ", ".join(aliased[:10]) + ", ..." * (len(aliased) > 10)
+        raise ValueError(f"{what} are not defined while coefficients are aliased: {names}")

@@ -64,10 +64,18 @@ def t_test(
         names, method, null_name = [sample_name(x, "x")], "One Sample t-test", "mean"
         samples, labels = {"x": observed(x, "x")}, ["mean of x"]
     elif paired:
-        names, method, null_name = [sample_name(x, "x"), sample_name(y, "y")], "Paired t-test", "mean difference"
+        names, method, null_name = (
+            [sample_name(x, "x"), sample_name(y, "y")],
+            "Paired t-test",
+            "mean difference",
+        )
         samples, labels = {"x - y": np.subtract(*complete_pairs(x, y))}, ["mean difference"]
     else:
-        names, method, null_name = [sample_name(x, "x"), sample_name(y, "y")], two_sample, "difference in means"
+        names, method, null_name = (
+            [sample_name(x, "x"), sample_name(y, "y")],
+            two_sample,
+            "difference in means",
+        )
         samples, labels = {"x": observed(x, "x"), "y": observed(y, "y")}, ["mean of x", "mean of y"]
 
     means, error, df = _means_and_error(samples, pooled=var_equal)
@@ -89,7 +97,9 @@ def t_test(
     )
 
 
-def _means_and_error(samples: dict[str, NDArray[np.float64]], pooled: bool) -> tuple[list[float], float, float]:
+def _means_and_error(
+    samples: dict[str, NDArray[np.float64]], pooled: bool
+) -> tuple[list[float], float, float]:
     """The means, and the standard error and degrees of freedom of the one mean or of the difference."""
     sizes = [len(values) for values in samples.values()]
     df: float = sum(sizes) - len(sizes)
@@ -98,7 +108,9 @@ def _means_and_error(samples: dict[str, NDArray[np.float64]], pooled: bool) -> t
             raise ValueError(f"not enough observations for a t test: {name} has {n}")
     means, sds = zip(*map(mean_and_sd, samples.values()), strict=True)
     if pooled:
-        spread = math.hypot(*(sd * math.sqrt((n - 1) / df) for sd, n in zip(sds, sizes, strict=True) if n > 1))
+        spread = math.hypot(
+            *(sd * math.sqrt((n - 1) / df) for sd, n in zip(sds, sizes, strict=True) if n > 1)
+        )
         sds = (spread,) * len(sizes)
     errors = [sd / math.sqrt(n) for sd, n in zip(sds, sizes, strict=True)]
     error = math.hypot(*errors)

@@ -1,11 +1,13 @@
 """The sum of squares that some columns add to others, from the R factor alone.
 
-Each is a sum of squared effects, so it keeps its digits however small it is beside the residual sum of squares.
+Each is a sum of squared effects, so it keeps its digits however small it is beside the residuals.
 """
 
 from __future__ import annotations
 
 import math
+import sys
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -16,6 +18,11 @@ from leapfit.arrays.distributions import f_upper_tail
 
 if TYPE_CHECKING:
     from leapfit.arrays.solution import Solution
+    from leapfit.formula import Term
+
+Groups = Sequence[Sequence[int]]  # of columns of X, one group for each term
+
+_ROUNDING = 4 * sys.float_info.epsilon
 
 
 class Squares(NamedTuple):
@@ -34,27 +41,76 @@ def of_effects(effects: NDArray[np.float64]) -> Squares:
     return Squares(float(kept @ kept), len(kept))
 
 
-def residual_squares(solution: Solution) -> Squares:
-    return Squares(float(solution.rss), int(solution.df_residual))
+def model_squares(fit: Solution) -> Squares:
+    return Squares(float(fit.mss), int(fit.df_model))
 
 
-def added_squares(fit: Solution, base: Sequence[int], added: Sequence[int]) -> tuple[Squares, Solution]:
-    """What the columns `added` explain after the columns `base`, and the solution on both."""
+def residual_squares(fit: Solution) -> Squares:
+    return Squares(float(fit.rss), int(fit.df_residual))
+
+
+def rounding_norm(fit: Solution) -> float:
+    """The length of residuals that rounding the response could leave."""
+    return _ROUNDING * math.hypot(*fit._solved.effects[:, 0].tolist(), fit._residual_norm)
+
+
+def is_perfect(fit: Solution) -> bool:
+    return bool(fit._residual_norm <= rounding_norm(fit))
+
+
+def added_squares(fit: Solution, base: Sequence[int], added: Sequence[int]) -> Squares:
+    """What the factor's columns `added` explain after its columns `base`."""
     both = fit.factor.solve([*base, *added], intercept=fit.intercept)
-    return of_effects(both.effects[fit.intercept + len(base) :]), both
+    return of_effects(both.effects[fit.intercept + len(base) :])
 
 
-def dropped_squares(fit: Solution, dropped: Sequence[int]) -> Squares:
-    """What the columns `dropped` explain after all the others."""
-    width = len(fit.coef)
-    if len(dropped) == 1 and fit.rank == width:
-        return coefficient_squares(fit, fit.intercept + dropped[0])
-    return added_squares(fit, sorted(set(range(width - fit.intercept)).difference(dropped)), dropped)[0]
+def by_width(groups: Groups) -> list[tuple[list[int], NDArray[np.intp]]]:
+    """For each width, which groups have it and their columns as a matrix, so that one call serves all."""
+    members = defaultdict(list)
+    for i, group in enumerate(groups):
+        members[len(group)].append(i)
+    return [(which, np.array([groups[i] for i in which], np.intp)) for which in members.values()]
 
 
-def coefficient_squares(fit: Solution, position: int) -> Squares:
-    """The squared effect that a coefficient would have in last place, with no reordering to pay for."""
-    return Squares(float(fit.coef[position] / np.sqrt(fit.cov_unscaled[position, position])) ** 2, 1)
+def dropped_squares(fit: Solution, groups: Groups, columns: Sequence[int] | None = None) -> list[Squares]:
+    """What each group explains after all the other columns of the fit.
+
+    `columns` are the factor's columns that were fitted, if not all. The groups are positions among them, and
+    -1 is the intercept of a fit of full rank.
+    """
+    width = len(fit.aliased)
+    if fit.rank < width:  # an aliased column may stand in for one that leaves
+        fitted = range(width - fit.intercept) if columns is None else columns
+        return [
+            added_squares(
+                fit, [c for j, c in enumerate(fitted) if j not in group], [fitted[j] for j in group]
+            )
+            for group in groups
+        ]
+    # The coefficients are R^-1 times the effects, so setting some to zero costs the projection of the
+    # effects on those rows of R^-1.
+    totals = np.empty(len(groups))
+    for which, positions in by_width(groups):
+        rows = positions + fit.intercept
+        if rows.shape[1] == 1:
+            totals[which] = np.square(fit._coef[rows[:, 0]] / fit._unit_std_err[rows[:, 0]])
+        else:
+            basis = np.linalg.qr(fit._solved.inverse[rows].mT).Q
+            slopes = slice(fit.intercept, None)
+            totals[which] = np.square(fit.effects[slopes] @ basis[:, slopes]).sum(axis=1)
+    return [Squares(total, len(group)) for total, group in zip(totals.tolist(), groups, strict=True)]
+
+
+def marginal_squares(fit: Solution, terms: Sequence[Term], groups: Groups, term: Term) -> Squares:
+    """Type II: what a term explains after all the others that do not contain it."""
+    base = [
+        column
+        for other, group in zip(terms, groups, strict=True)
+        if not term.variables <= other.variables
+        for column in group
+    ]
+    [own] = (group for other, group in zip(terms, groups, strict=True) if other.variables == term.variables)
+    return added_squares(fit, base, own)
 
 
 def f_test(explained: Squares, error: Squares) -> tuple[float | None, float | None]:

@@ -7,11 +7,14 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from leapfit.report.code import wrap_code
+from leapfit.report.numbers import format_number
 from leapfit.report.results import Result, number_frame
 from leapfit.report.tables import NumberColumns, anova_table
 
 if TYPE_CHECKING:
     import pandas as pd
+
+PERFECT_FIT_NOTE = "Note: essentially perfect fit, so the tests measure only rounding error"
 
 
 @dataclass(repr=False, eq=False)
@@ -26,7 +29,7 @@ class AnovaTable(Result):
     _missing = ""
 
     def _lines(self) -> list[str]:
-        return [*self.heading, *anova_table(self.rows, self.columns), *self.notes]
+        return [*self.heading, *anova_table(self.rows, self.columns), *self._below()]
 
     def _frame(self) -> pd.DataFrame:
         return number_frame(self.rows, self.columns)
@@ -47,6 +50,18 @@ class AovTable(AnovaTable):
     def _lines(self) -> list[str]:
         room = len("(Intercept)") if self.intercept else 0  # R leaves room for the row that it hides
         return [*anova_table([row.ljust(room) for row in self.rows], self.columns, digits=4), *self.notes]
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class VarianceTable(AnovaTable):
+    """The regression, error and total sums of squares in `table`, with `r_squared` and `adj_r_squared`."""
+
+    r_squared: float
+    adj_r_squared: float
+
+    def _below(self) -> Sequence[str]:
+        plain, adjusted = format_number(self.r_squared, 4), format_number(self.adj_r_squared, 4)
+        return [f"R-squared: {plain},  adjusted R-squared: {adjusted}", *self.notes]
 
 
 def sequential_heading(response: str) -> list[str]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from leapfit.report.anova import missing_rows_note
+from leapfit.report.anova import PERFECT_FIT_NOTE, missing_rows_note
 from leapfit.report.code import wrap_code
 from leapfit.report.layout import named_vector, visible
 from leapfit.report.numbers import (
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 
     from leapfit.model import Model
 
-PERFECT_FIT_NOTE = "Note: essentially perfect fit, so the tests measure only rounding error"
 QUARTILE_NAMES = ("Min", "1Q", "Median", "3Q", "Max")
 
 

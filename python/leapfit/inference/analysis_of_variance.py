@@ -1,0 +1,215 @@
+"""Analysis of variance: of one model's terms, and between models."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, Literal
+
+import numpy as np
+
+from leapfit.formula import INTERCEPT, Design
+from leapfit.inference._arguments import checked_model, one_of, refuse_aliased
+from leapfit.inference.scopes import outermost
+from leapfit.inference.squares import (
+    Squares,
+    dropped_squares,
+    f_columns,
+    f_test,
+    is_perfect,
+    marginal_squares,
+    model_squares,
+    of_effects,
+    residual_squares,
+)
+from leapfit.model import Model, lm
+from leapfit.report import anova as text
+from leapfit.report.anova import AnovaTable, AovTable, VarianceTable
+from leapfit.report.numbers import Number
+
+_SAME = 1e-12  # the relative difference within which two computations of a response or weight agree
+
+
+def anova(model: Model, *others: Model, type: Literal[1, 2, 3, "I", "II", "III"] = 1) -> AnovaTable:
+    """Test the terms of a model, or compare models, as R's `anova` and `car::Anova`.
+
+    Parameters
+    ----------
+    model : Model
+    *others : Model
+        More models of the same response on the same rows. Each is tested against the one before it, with the
+        error of the largest. For lack of fit, compare ``y ~ x`` with ``y ~ factor(x)``.
+    type : {1, 2, 3}
+        A term is tested after those before it (1), after all that do not contain it (2), or after all the
+        others (3). With interactions, type 3 depends on the coding, and is usually meant with
+        ``contrasts="sum"``.
+
+    Returns
+    -------
+    AnovaTable
+    """
+    kind = {"I": 1, "II": 2, "III": 3}.get(type, type) if isinstance(type, str) else type
+    one_of("type", kind, (1, 2, 3))
+    checked_model(model)
+    if others:
+        for other in others:
+            checked_model(other, "each argument of anova but type=")
+        if kind != 1:
+            raise ValueError(f"type={type!r} is for the terms of one model, not for a comparison of models")
+        return _comparison([model, *others])
+    if kind == 1:
+        return AnovaTable(text.sequential_heading(_response(model)), *_sequential(model), _notes(model))
+    return _marginal(model, int(kind))
+
+
+def aov(formula: str | Model, data: Any = None, **options: Any) -> AovTable:
+    """Return the sequential table in the form of R's `summary(aov(formula, data))`.
+
+    Parameters
+    ----------
+    formula : str or Model
+    data, **options
+        As for `lm`, if `formula` is not a model already.
+    """
+    if isinstance(formula, Model) and (data is not None or options):
+        raise TypeError("aov takes either a model, or a formula with its data and options")
+    model = formula if isinstance(formula, Model) else lm(formula, data, **options)
+    rows, columns = _sequential(model)
+    if not model.df_residual:
+        rows, columns = rows[:-1], {name: columns[name][:-1] for name in ("Df", "Sum Sq", "Mean Sq")}
+    return AovTable(
+        (), rows, columns, [*text.missing_rows_note(model.n_missing), *_notes(model)], model.intercept
+    )
+
+
+def variance_table(model: Model) -> VarianceTable:
+    """Split the total sum of squares into regression and error.
+
+    Returns
+    -------
+    VarianceTable
+        Beside the usual columns, ``Adj Sum Sq`` takes from the regression the mean squared error that each
+        slope explains by chance, and gives it to the error. ``Variance`` is that over the total degrees of
+        freedom. The regression's shares of the two totals are `r_squared` and `adj_r_squared`.
+    """
+    fit = checked_model(model).fit
+    explained, error = model_squares(fit), residual_squares(fit)
+    total = Squares(fit.tss, explained.df + error.df)
+    chance = explained.df * error.mean
+    adjusted = [explained.total - chance, error.total + chance, total.total]
+    f, p = f_test(explained, error)
+    columns: dict[str, list[Number]] = {
+        "Df": [row.df for row in (explained, error, total)],
+        "Sum Sq": [row.total for row in (explained, error, total)],
+        "Mean Sq": [row.mean if row.df else None for row in (explained, error, total)],
+        "Adj Sum Sq": [*adjusted],
+        "Variance": [Squares(part, total.df).mean for part in adjusted],
+        "F value": [f, None, None],
+        "Pr(>F)": [p, None, None],
+    }
+    heading, rows = text.variance_heading(_response(model)), ["Regression", "Error", "Total"]
+    return VarianceTable(
+        heading, rows, columns, _notes(model), r_squared=fit.r_squared, adj_r_squared=fit.adj_r_squared
+    )
+
+
+def _response(model: Model) -> str:
+    response = model.design.formula.response
+    assert response is not None
+    return response.text
+
+
+def _notes(model: Model) -> list[str]:
+    return [text.PERFECT_FIT_NOTE] if model.df_residual and is_perfect(model.fit) else []
+
+
+def _sequential(model: Model) -> tuple[list[str], dict[str, list[Number]]]:
+    design, error = model.design, residual_squares(model.fit)
+    effects = model.fit.effects[design.intercept :]
+    by_term = {
+        term.label: squares
+        for term, columns in zip(design.terms, design.term_columns, strict=True)
+        if (squares := of_effects(effects[columns.start : columns.stop])).df
+    }
+    rows = [*by_term.values(), error]
+    f, p = f_columns(rows[:-1], error)
+    return [*by_term, "Residuals"], {
+        "Df": [row.df for row in rows],
+        "Sum Sq": [row.total for row in rows],
+        "Mean Sq": [row.mean for row in rows],
+        "F value": [*f, None],
+        "Pr(>F)": [*p, None],
+    }
+
+
+def _marginal(model: Model, kind: int) -> AnovaTable:
+    fit, terms, groups = model.fit, model.design.terms, model.design.term_columns
+    labels = model.terms
+    if kind == 2 and terms:
+        free = set(outermost(terms))
+        last = iter(dropped_squares(fit, [g for term, g in zip(terms, groups, strict=True) if term in free]))
+        tested = [
+            next(last) if term in free else marginal_squares(fit, terms, groups, term) for term in terms
+        ]
+    else:  # as in car, which has no type II table of the intercept alone
+        refuse_aliased(model, "type 3 tests")
+        kind, labels = 3, [INTERCEPT] * fit.intercept + labels
+        tested = dropped_squares(fit, [*[[-1]] * fit.intercept, *groups])
+    error = residual_squares(fit)
+    f, p = f_columns(tested, error)
+    columns: dict[str, list[Number]] = {
+        "Sum Sq": [*(row.total if row.df else None for row in tested), error.total],
+        "Df": [row.df for row in (*tested, error)],
+        "F value": [*f, None],
+        "Pr(>F)": [*p, None],
+    }
+    heading = text.marginal_heading(_response(model), kind)
+    return AnovaTable(heading, [*labels, "Residuals"], columns, _notes(model))
+
+
+def _comparison(models: Sequence[Model]) -> AnovaTable:
+    for number, other in enumerate(models[1:], 2):
+        if difference := _difference(models[0], other):
+            raise ValueError(f"models 1 and {number} cannot be compared: {difference}")
+    errors = [residual_squares(model.fit) for model in models]
+    changes = [Squares(a.total - b.total, a.df - b.df) for a, b in pairwise(errors)]
+    largest = min(models, key=lambda model: model.df_residual)
+    f, p = f_columns(changes, residual_squares(largest.fit))
+    columns: dict[str, list[Number]] = {
+        "Res.Df": [error.df for error in errors],
+        "RSS": [error.total for error in errors],
+        "Df": [None, *(change.df for change in changes)],
+        "Sum of Sq": [None, *(change.total for change in changes)],
+        "F": [None, *f],
+        "Pr(>F)": [None, *p],
+    }
+    heading = text.comparison_heading([model.formula for model in models])
+    return AnovaTable(heading, [str(i + 1) for i in range(len(models))], columns, _notes(largest))
+
+
+def _difference(first: Model, second: Model) -> str | None:
+    """Why the residual sums of squares of two models are not of the same thing, if they are not."""
+    advice = "; fit both to the rows that have no missing value in either"
+    if first.nobs != second.nobs:
+        return f"they were fitted to different rows, {first.nobs:,} and {second.nobs:,} of them{advice}"
+    (rows, y, weights), (other_rows, other_y, other_weights) = _counted(first.design), _counted(second.design)
+    frame, other_frame = (model.design.sample.dataset.frame for model in (first, second))
+    if frame.labels.equals(other_frame.labels) and not np.array_equal(rows, other_rows):
+        return f"they were fitted to different rows{advice}"
+    if not _agree(y, other_y):
+        if _response(first) == _response(second):
+            return f"they were fitted to different rows or values of the response {_response(first)}"
+        return f"they have different responses, {_response(first)} and {_response(second)}"
+    return None if _agree(weights, other_weights) else "they have different weights"
+
+
+def _counted(design: Design) -> tuple[Any, Any, Any]:
+    """The positions, responses and weights of the rows that count."""
+    if design.weights is None:
+        return design.sample.positions, design.response, 1.0
+    counted = design.weights > 0
+    return design.sample.positions[counted], design.response[counted], design.weights[counted]
+
+
+def _agree(a: Any, b: Any) -> bool:
+    return a is b or bool(np.all(a == b)) or np.allclose(a, b, rtol=_SAME, atol=0)

@@ -1,0 +1,56 @@
+"""How each term relates to the others, and to the response given the others."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from leapfit.inference._arguments import checked_model, refuse_aliased
+from leapfit.inference.squares import by_width, dropped_squares
+
+if TYPE_CHECKING:
+    from leapfit.model import Model
+
+
+def vif(model: Model) -> pd.DataFrame:
+    """Return each term's variance inflation factor, as `car::vif` and olsrr's `ols_vif_tol`.
+
+    Returns
+    -------
+    DataFrame
+        A row per term. ``VIF`` is Fox and Monette's generalized value for a term of several columns,
+        ``Tolerance`` is its reciprocal, and ``adjusted`` is VIF^(1 / (2 Df)), which compares across terms.
+        Without an intercept the columns are not centred.
+    """
+    refuse_aliased(checked_model(model), "variance inflation factors")
+    fit, groups = model.fit, model.design.term_columns
+    centred = fit.factor.r[fit.intercept :].T  # the first row holds the means
+    inflation = np.empty(len(groups))
+    for which, positions in by_width(groups):
+        # The volume of a term's columns, times that of its coefficients' confidence region.
+        rows = positions + fit.intercept
+        spread, uncertainty = (
+            np.linalg.qr(matrix[rows].mT, mode="r").diagonal(axis1=1, axis2=2)
+            for matrix in (centred, fit._solved.inverse)
+        )
+        inflation[which] = np.prod(spread * uncertainty, axis=1) ** 2
+    df = np.array([len(group) for group in groups], np.int64)
+    columns = {"VIF": inflation, "Tolerance": 1 / inflation, "Df": df, "adjusted": inflation ** (0.5 / df)}
+    return pd.DataFrame(columns, index=model.terms)
+
+
+def partial_cor(model: Model) -> pd.Series[float]:
+    """Return the correlation of each term with the response, once all the other terms are taken out of both.
+
+    For a term of several columns it is the root of the partial R squared, which has no sign. It is NaN for a
+    term that the others determine.
+    """
+    fit, groups = checked_model(model).fit, model.design.term_columns
+    explained = np.array(
+        [squares.total if squares.df else np.nan for squares in dropped_squares(fit, groups)]
+    )
+    signs = [fit.coef[fit.intercept + group[0]] if len(group) == 1 else 1.0 for group in groups]
+    with np.errstate(invalid="ignore"):
+        return pd.Series(np.copysign(np.sqrt(explained / (explained + fit.rss)), signs), model.terms)

@@ -1,0 +1,100 @@
+"""Descriptive statistics by group."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from leapfit.formula import open_frame
+from leapfit.formula.values import Floats, as_factor
+from leapfit.inference.quantiles import quartiles
+from leapfit.inference.samples import mean_and_sd, numeric_column, unit_deviations
+from leapfit.report.descriptive import GroupDescription
+
+_STATISTICS = (
+    "n",
+    "mean",
+    "sd",
+    "median",
+    "trimmed",
+    "mad",
+    "min",
+    "max",
+    "range",
+    "skew",
+    "kurtosis",
+    "se",
+    "IQR",
+)
+_NORMAL_MAD = 1.4826  # makes the median absolute deviation estimate a normal standard deviation
+
+
+def describe_by(frame: Any, column: str | Sequence[str], by: str | Sequence[str]) -> GroupDescription:
+    """Describe numeric columns within groups, as `psych::describeBy` with ``IQR = TRUE``.
+
+    Parameters
+    ----------
+    frame : data frame or dict of columns
+    column : str or list of str
+        What to describe. Missing values are left out.
+    by : str or list of str
+        The columns whose values make the groups. A row with a missing one is in no group.
+
+    Returns
+    -------
+    GroupDescription
+        Its table has n, mean, sd, median, the mean less a tenth at each end, 1.4826 times the median absolute
+        deviation, min, max, range, skew (m3 / sd^3), kurtosis (m4 / sd^4 - 3), the mean's se and the IQR.
+    """
+    variables, keys = _names("column", column), _names("by", by)
+    data = open_frame(frame, [*variables, *keys], "frame")
+    factors = [as_factor(data.column(key)) for key in keys]
+    codes = np.stack([factor.codes for factor in factors])
+    order = np.lexsort(codes)  # the first key changes fastest, as in R
+    order = order[(codes[:, order] >= 0).all(axis=0)]
+    if not len(order):
+        raise ValueError(f"no row has a value of {' and '.join(keys)}")
+    groups = np.split(order, 1 + np.flatnonzero(np.diff(codes[:, order]).any(axis=0)))
+    columns = [numeric_column(data, name) for name in variables]
+    labels = [
+        [factor.levels[factor.codes[rows[0]]] for rows in groups for _ in variables] for factor in factors
+    ]
+    if len(variables) > 1:
+        index: pd.Index[Any] = pd.MultiIndex.from_arrays(
+            [*labels, variables * len(groups)], names=[*keys, None]
+        )
+    else:
+        index = (
+            pd.MultiIndex.from_arrays(labels, names=keys) if keys[1:] else pd.Index(labels[0], name=keys[0])
+        )
+    described = [_described(values[rows]) for rows in groups for values in columns]
+    return GroupDescription(pd.DataFrame(described, index, list(_STATISTICS)), variables, keys)
+
+
+def _names(argument: str, given: Any) -> list[str]:
+    names = list(map(str, given)) if pd.api.types.is_list_like(given) else [str(given)]
+    if not names or len(set(names)) < len(names):
+        raise ValueError(f"{argument} must be the name of a column, or a list of different names")
+    return names
+
+
+def _described(values: Floats) -> list[float]:
+    values = np.sort(values[~np.isnan(values)])
+    n = len(values)
+    if not n:
+        return [0] + [math.nan] * (len(_STATISTICS) - 1)
+    mean, sd = mean_and_sd(values)
+    low, first, median, third, high = quartiles(values)
+    trimmed = float(values[n // 10 : n - n // 10].mean())
+    mad = _NORMAL_MAD * float(np.median(np.abs(values - median)))
+    skew = kurtosis = math.nan
+    if sd > 0:
+        deviations, unit = unit_deviations(values)
+        z = deviations * (unit / sd)
+        skew, kurtosis = float(np.mean(z * z * z)), float(np.mean(np.square(z * z))) - 3
+    se = sd / math.sqrt(n)
+    return [n, mean, sd, median, trimmed, mad, low, high, high - low, skew, kurtosis, se, third - first]

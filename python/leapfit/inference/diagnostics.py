@@ -1,0 +1,115 @@
+"""Checks on the residuals: unequal variance, outliers and influential rows."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from leapfit.arrays.distributions import f_upper_tail, t_two_sided
+from leapfit.arrays.fit import ols
+from leapfit.arrays.inputs import as_count, as_flag
+from leapfit.inference._arguments import checked_model, checked_number
+from leapfit.inference.squares import is_perfect
+from leapfit.report.diagnostics import InfluenceMeasures, OutlierTest, influence_columns
+from leapfit.report.hypotheses import HypothesisTest
+
+if TYPE_CHECKING:
+    from leapfit.model import Model
+
+
+def bptest(model: Model, studentize: bool = True) -> HypothesisTest:
+    """Test whether the variance of the errors depends on the predictors, as `lmtest::bptest`.
+
+    The squared residuals, times the weights if there are any, are regressed on an intercept and the model's
+    columns.
+
+    Parameters
+    ----------
+    model : Model
+    studentize : bool
+        Use Koenker's form, which does not assume normal errors.
+    """
+    fit, design = checked_model(model).fit, model.design
+    studentize = as_flag("studentize", studentize)
+    _refuse_perfect(model, "bptest")
+    model.check_unchanged()
+    scaled, counted = fit.residuals / fit.sigma, None
+    if design.weights is not None:
+        scaled, counted = scaled * np.sqrt(design.weights), (design.weights > 0).astype(np.float64)
+    squares = np.square(scaled) * (fit.nobs / fit.df_residual)  # with mean 1
+    variance = ols(design.columns, squares, weights=counted, copy=False, **model.options._asdict())
+    if not variance.df_model:
+        raise ValueError(f"bptest needs a predictor that varies, and {model.formula} has none")
+    statistic = fit.nobs * variance.r_squared if studentize else variance.mss / 2
+    return HypothesisTest(
+        method="studentized " * studentize + "Breusch-Pagan test",
+        data_names=[model.formula],
+        statistic_name="BP",
+        statistic=statistic,
+        df=variance.df_model,
+        p_value=float(special.chdtrc(variance.df_model, statistic)),
+    )
+
+
+def outlier_test(model: Model, cutoff: float = 0.05, n_max: int = 10) -> OutlierTest:
+    """Test each externally studentized residual with Bonferroni's correction, as `car::outlierTest`.
+
+    Parameters
+    ----------
+    model : Model
+    cutoff : float
+        List the rows whose corrected p-value is at most this, or if there are none the most extreme row.
+    n_max : int
+        The most rows to list.
+    """
+    fit = checked_model(model).fit
+    cutoff, n_max = checked_number("cutoff", cutoff), as_count("n_max", n_max)
+    if cutoff <= 0:
+        raise ValueError(f"cutoff must be above 0, not {cutoff}")
+    if fit.df_residual < 2:
+        raise ValueError(f"outlier_test needs 2 residual degrees of freedom, and has {fit.df_residual}")
+    _refuse_perfect(model, "outlier_test")
+    t = fit.rstudent()
+    tested = np.flatnonzero(~np.isnan(t) & (fit._weights > 0))
+    rows = tested[np.argsort(-np.abs(t[tested]), kind="stable")[:n_max]]  # p-values would tie at 0
+    p = t_two_sided(t[rows], fit.df_residual - 1)
+    corrected = len(tested) * p
+    columns = {
+        "rstudent": t[rows],
+        "unadjusted p-value": p,
+        "Bonferroni p": np.where(corrected > 1, np.nan, corrected),
+    }
+    count = int(np.count_nonzero(corrected <= cutoff))
+    return OutlierTest(pd.DataFrame(columns, model.row_labels[rows]).head(count or 1), count > 0, cutoff)
+
+
+def influence_measures(model: Model) -> InfluenceMeasures:
+    """R's `influence.measures`, which has no row of weight zero and no aliased coefficient."""
+    fit, weights = model.fit, model.design.weights
+    counted: Any = slice(None) if weights is None else weights > 0
+    kept = np.flatnonzero(~fit.aliased)
+    by_row = (fit.dffits(), fit.covratio(), fit.cooks_distance(), fit.hatvalues())
+    measures = np.column_stack([fit.dfbetas()[:, kept], *by_row])[counted]
+    dffits, ratio, cook, hat = measures[:, -4:].T
+    k, n = fit.rank, np.count_nonzero(hat > 0)
+    share = k / (n - k) if n > k else math.nan
+    flags = np.column_stack(
+        [
+            np.abs(measures[:, :k]) > 1,
+            np.abs(dffits) > 3 * math.sqrt(share),
+            np.abs(1 - ratio) > 3 * share,
+            f_upper_tail(cook, k, n - k) < 0.5,
+            hat * n > 3 * k,
+        ]
+    )
+    labels = model.row_labels[counted], influence_columns([model.design.names[j] for j in kept])
+    return InfluenceMeasures(model.call, pd.DataFrame(measures, *labels), pd.DataFrame(flags, *labels))
+
+
+def _refuse_perfect(model: Model, test: str) -> None:
+    if is_perfect(model.fit):
+        raise ValueError(f"{model.formula} fits perfectly, so {test} would test only rounding error")

@@ -1,0 +1,65 @@
+"""Which terms may leave or join a model, if an interaction is to keep its margins."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias
+
+from leapfit.formula import Formula, Term
+from leapfit.formula.frames import suggestion
+from leapfit.model import Model
+
+Scope: TypeAlias = str | Model | Sequence[str]
+
+
+def scope_terms(formula: Formula, scope: Scope, argument: str = "scope") -> tuple[Term, ...]:
+    """The terms of a model, of a list of labels, or of a formula in which a dot stands for `formula`."""
+    if isinstance(scope, Model):
+        return formula.with_terms(scope.design.terms).terms
+    labels = [scope] if isinstance(scope, str) or not isinstance(scope, Iterable) else list(scope)
+    if not all(isinstance(label, str) for label in labels):
+        raise TypeError(f'{argument} must be a formula such as "~ a + b", a model or term labels: {scope!r}')
+    if isinstance(scope, str) and "~" in scope and scope not in formula.labels:
+        return _read(formula, scope, argument)
+    known = dict(zip(formula.labels, formula.terms, strict=True))
+    found = (
+        term
+        for label in labels
+        for term in ([known[label]] if label in known else _read(formula, f"~ {label}", argument))
+    )
+    return tuple({term.variables: term for term in found}.values())
+
+
+def _read(formula: Formula, text: str, argument: str) -> tuple[Term, ...]:
+    try:
+        return formula.updated(text).terms
+    except ValueError as error:
+        raise ValueError(f"{argument}: {error}") from None
+
+
+def own_terms(formula: Formula, scope: Scope, argument: str) -> list[Term]:
+    """The terms of a scope, all of which must be in the formula."""
+    own = {term.variables: term for term in formula.terms}
+    terms = scope_terms(formula, scope, argument)
+    for term in terms:
+        if term.variables not in own:
+            hint = suggestion(term.label, formula.labels)
+            raise ValueError(f"{argument} has {term.label}, which is not a term of the model{hint}")
+    return [own[term.variables] for term in terms]
+
+
+def without(terms: Iterable[Term], others: Iterable[Term]) -> list[Term]:
+    excluded = {term.variables for term in others}
+    return [term for term in terms if term.variables not in excluded]
+
+
+def outermost(terms: Sequence[Term]) -> list[Term]:
+    """Those that lie in no other: they can leave."""
+    interactions = [term.variables for term in terms if len(term.variables) > 1]
+    return [term for term in terms if not any(map(term.variables.__lt__, interactions))]
+
+
+def innermost(terms: Sequence[Term]) -> list[Term]:
+    """Those that contain no other: they can join."""
+    sets = [term.variables for term in terms]
+    return [term for term in terms if len(term.variables) == 1 or not any(map(term.variables.__gt__, sets))]
