@@ -9,6 +9,26 @@ from leapfit.arrays.solution import Solution
 
 if TYPE_CHECKING:
     from leapfit import datasets as datasets
+    from leapfit.inference import add1 as add1
+    from leapfit.inference import anova as anova
+    from leapfit.inference import aov as aov
+    from leapfit.inference import bptest as bptest
+    from leapfit.inference import cor_matrix as cor_matrix
+    from leapfit.inference import cor_test as cor_test
+    from leapfit.inference import describe_by as describe_by
+    from leapfit.inference import drop1 as drop1
+    from leapfit.inference import outlier_test as outlier_test
+    from leapfit.inference import partial_cor as partial_cor
+    from leapfit.inference import shapiro_test as shapiro_test
+    from leapfit.inference import t_test as t_test
+    from leapfit.inference import variance_table as variance_table
+    from leapfit.inference import vif as vif
+    from leapfit.model import Model as Model
+    from leapfit.model import lm as lm
+    from leapfit.report.results import as_table as as_table
+    from leapfit.selection import StepModel as StepModel
+    from leapfit.selection import step as step
+    from leapfit.selection import step_p as step_p
 
 # The model layer needs pandas, SciPy and lark, so its names load on first use.
 _LAZY = {
@@ -29,6 +49,8 @@ _LAZY = {
         "variance_table",
         "vif",
     ),
+    "leapfit.report.results": ("as_table",),
+    "leapfit.selection": ("StepModel", "step", "step_p"),
 }
 _HOME = {name: module for module, names in _LAZY.items() for name in names}
 

@@ -21,6 +21,20 @@ _CLASSES = {
     "fit": ("leapfit.arrays.fit", "Fit"),
     "subsets": ("leapfit.arrays.subsets", "Subsets"),
     "model": ("leapfit.model", "Model"),
+    "step_model": ("leapfit.selection.step_result", "StepModel"),
+    "summary": ("leapfit.report.models", "Summary"),
+    "anova": ("leapfit.report.anova", "AnovaTable"),
+    "aov": ("leapfit.report.anova", "AovTable"),
+    "variance_table": ("leapfit.report.anova", "VarianceTable"),
+    "report": ("leapfit.report.olsrr", "RegressionReport"),
+    "test": ("leapfit.report.hypotheses", "HypothesisTest"),
+    "correlations": ("leapfit.report.descriptive", "CorrelationMatrix"),
+    "description": ("leapfit.report.descriptive", "GroupDescription"),
+    "influence": ("leapfit.report.diagnostics", "InfluenceMeasures"),
+    "outliers": ("leapfit.report.diagnostics", "OutlierTest"),
+    "aic_steps": ("leapfit.report.steps", "AicSteps"),
+    "p_value_steps": ("leapfit.report.steps", "PValueSteps"),
+    "table": ("leapfit.report.results", "Table"),
 }
 
 

@@ -7,15 +7,18 @@ from leapfit.inference.description import describe_by
 from leapfit.inference.diagnostics import bptest, influence_measures, outlier_test
 from leapfit.inference.means import t_test
 from leapfit.inference.normality import shapiro_test
+from leapfit.inference.single_terms import add1, drop1
 from leapfit.inference.summaries import regression_report, summary
 
 __all__ = [
+    "add1",
     "anova",
     "aov",
     "bptest",
     "cor_matrix",
     "cor_test",
     "describe_by",
+    "drop1",
     "influence_measures",
     "outlier_test",
     "partial_cor",

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from numbers import Real
-from typing import Literal
+from typing import Any, Literal
 
 from leapfit.model import Model
 
@@ -36,6 +36,18 @@ def checked_level(value: object) -> float:
     if not 0 < level < 1:
         raise ValueError(f"conf_level must lie between 0 and 1, such as 0.95, not {value!r}")
     return level
+
+
+def checked_penalty(k: object) -> float:
+    if (penalty := checked_number("k", k)) < 0:
+        raise ValueError(f"k must be at least 0, not {k!r}")
+    return penalty
+
+
+def with_data(model: object, data: Any, functions: Mapping[str, Any] | None) -> Model:
+    """The model, with these data and functions to draw on if any are given."""
+    model = checked_model(model)
+    return model if data is None and functions is None else model.update(data=data, functions=functions)
 
 
 def checked_model(model: object, name: str = "model") -> Model:

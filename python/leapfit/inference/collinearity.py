@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from leapfit.inference._arguments import checked_model, refuse_aliased
-from leapfit.inference.squares import by_width, dropped_squares
+from leapfit.inference.squares import by_width, dropped_squares, triangles
 
 if TYPE_CHECKING:
     from leapfit.model import Model
@@ -32,8 +32,7 @@ def vif(model: Model) -> pd.DataFrame:
         # The volume of a term's columns, times that of its coefficients' confidence region.
         rows = positions + fit.intercept
         spread, uncertainty = (
-            np.linalg.qr(matrix[rows].mT, mode="r").diagonal(axis1=1, axis2=2)
-            for matrix in (centred, fit._solved.inverse)
+            triangles(matrix[rows]).diagonal(axis1=1, axis2=2) for matrix in (centred, fit._solved.inverse)
         )
         inflation[which] = np.prod(spread * uncertainty, axis=1) ** 2
     df = np.array([len(group) for group in groups], np.int64)

@@ -50,7 +50,7 @@ def kendall_z(tau: float, x: NDArray[np.float64], y: NDArray[np.float64]) -> flo
 
     def tie_sums(t: NDArray[np.float64]) -> tuple[float, float, float]:
         pairs = t * (t - 1)
-        return pairs.sum(), pairs @ (t - 2), pairs @ (2 * t + 5)
+        return float(pairs.sum()), float(pairs @ (t - 2)), float(pairs @ (2 * t + 5))
 
     pairs, triples, spread = tie_sums(np.array([float(len(x))]))
     (x_pairs, x_triples, x_spread), (y_pairs, y_triples, y_spread) = (

@@ -72,6 +72,11 @@ def by_width(groups: Groups) -> list[tuple[list[int], NDArray[np.intp]]]:
     return [(which, np.array([groups[i] for i in which], np.intp)) for which in members.values()]
 
 
+def triangles(stack: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The R factor of each group of vectors, given as (group, vector, entry)."""
+    return np.asarray(np.linalg.qr(stack.mT, mode="r"))
+
+
 def dropped_squares(fit: Solution, groups: Groups, columns: Sequence[int] | None = None) -> list[Squares]:
     """What each group explains after all the other columns of the fit.
 

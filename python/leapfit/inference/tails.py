@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 from scipy import special
 
 
-def sided_p_value(greater: float, less: float, alternative: str) -> float:
+def sided_p_value(greater: Any, less: Any, alternative: str) -> float:
     """The p-value of an alternative, given those of the two one-sided tests."""
     if alternative == "two.sided":
         return float(min(2 * min(greater, less), 1))
@@ -20,7 +21,7 @@ def t_p_value(t: float, df: float, alternative: str) -> float:
 
 
 def sided_interval(
-    centre: float, error: float, quantile: Callable[[float], float], level: float, alternative: str
+    centre: float, error: float, quantile: Callable[[float], Any], level: float, alternative: str
 ) -> tuple[float, float]:
     """A confidence interval, open on one side unless the alternative is two-sided."""
     margin = -error * float(quantile((1 - level) / 2 if alternative == "two.sided" else 1 - level))

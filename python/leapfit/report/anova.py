@@ -26,6 +26,7 @@ class AnovaTable(Result):
     columns: NumberColumns
     notes: Sequence[str] = ()
 
+    _stored_as = "anova"
     _missing = ""
 
     def _lines(self) -> list[str]:
@@ -47,6 +48,8 @@ class AovTable(AnovaTable):
 
     intercept: bool = True
 
+    _stored_as = "aov"
+
     def _lines(self) -> list[str]:
         room = len("(Intercept)") if self.intercept else 0  # R leaves room for the row that it hides
         return [*anova_table([row.ljust(room) for row in self.rows], self.columns, digits=4), *self.notes]
@@ -58,6 +61,8 @@ class VarianceTable(AnovaTable):
 
     r_squared: float
     adj_r_squared: float
+
+    _stored_as = "variance_table"
 
     def _below(self) -> Sequence[str]:
         plain, adjusted = format_number(self.r_squared, 4), format_number(self.adj_r_squared, 4)
@@ -91,6 +96,10 @@ def single_term_heading(formula: str, *, adding: bool) -> list[str]:
 
 def missing_rows_note(count: int) -> list[str]:
     return [f"{count} observation{'s' * (count > 1)} deleted due to missingness"] if count else []
+
+
+def lost_rows_note(had: int, has: int) -> list[str]:
+    return [f"Note: using the {has} of {had} rows on which no candidate is missing"] if has < had else []
 
 
 def _response(response: str) -> list[str]:

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from leapfit.report.markup import html_block, html_paragraph, html_table
 from leapfit.report.numbers import format_number, nan_as_missing, round_all
-from leapfit.report.results import Result, html_block, html_paragraph, html_table
+from leapfit.report.results import Result
 from leapfit.report.tables import number_table
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ class CorrelationMatrix(Result):
     p_adjusted: pd.DataFrame
     n: pd.DataFrame
 
+    _stored_as = "correlations"
     _usual_decimals = 2
 
     def _both_p(self) -> pd.DataFrame:
@@ -70,6 +72,7 @@ class GroupDescription(Result):
     variables: Sequence[str]
     by: Sequence[str]
 
+    _stored_as = "description"
     _usual_decimals = 2
 
     def _lines(self) -> list[str]:

@@ -41,6 +41,8 @@ class InfluenceMeasures(Result):
     measures: pd.DataFrame
     is_influential: pd.DataFrame
 
+    _stored_as = "influence"
+
     @property
     def influential(self) -> pd.DataFrame:
         """The rows of `table` that any measure flags."""
@@ -50,8 +52,7 @@ class InfluenceMeasures(Result):
         return ["*" if flag else " " for flag in self.is_influential.iloc[:rows].any(axis=1)]
 
     def _above(self) -> list[str]:
-        first, *rest = (f"{line} :" for line in [" ".join(wrap_code(self.call))])
-        return ["Influence measures of", f"\t {first}", *rest, ""]
+        return ["Influence measures of", f"\t {' '.join(wrap_code(self.call))} :", ""]
 
     def _lines(self) -> list[str]:
         shown = self.measures.iloc[: _MAX_PRINTED_CELLS // (self.measures.shape[1] + 1)]
@@ -77,6 +78,7 @@ class OutlierTest(Result):
     significant: bool
     cutoff: float
 
+    _stored_as = "outliers"
     _usual_decimals = 4
 
     def _above(self) -> list[str]:

@@ -42,6 +42,7 @@ class HypothesisTest(Result):
     null_name: str | None = None
     null_value: float = 0.0
 
+    _stored_as = "test"
     _usual_decimals = 4
 
     @property

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 
 WIDTH = 80
 
-_ESCAPES = {code: f"\\{code:03o}" for code in (*range(32), 127)} | {
-    ord(character): "\\" + letter for character, letter in zip("\a\b\f\n\r\t\v\\", "abfnrtv\\", strict=True)
+CONTROL_ESCAPES = {code: f"\\{code:03o}" for code in (*range(32), 127)} | {
+    ord(character): "\\" + letter for character, letter in zip("\a\b\f\n\r\t\v", "abfnrtv", strict=True)
 }
+_ESCAPES = CONTROL_ESCAPES | {ord("\\"): "\\\\"}
 
 
 def display_width(text: str) -> int:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from leapfit.report.anova import PERFECT_FIT_NOTE, missing_rows_note
 from leapfit.report.code import wrap_code
 from leapfit.report.layout import named_vector, visible
+from leapfit.report.markup import html_block, html_table
 from leapfit.report.numbers import (
     Number,
     format_column,
@@ -21,7 +22,7 @@ from leapfit.report.numbers import (
     nan_as_missing,
     zap_small,
 )
-from leapfit.report.results import Result, html_block, html_table, number_frame
+from leapfit.report.results import Result, number_frame
 from leapfit.report.tables import coefficient_table
 
 if TYPE_CHECKING:
@@ -96,6 +97,7 @@ class Summary(Result):
     r_would_drop: Sequence[str]
     perfect_fit: bool
 
+    _stored_as = "summary"
     _decimals: ClassVar = {"t value": 2}
     _usual_decimals = 4
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
-from leapfit.report.layout import display_width, pad_left, pad_right, visible, widest
+from leapfit.report.layout import display_width, pad_right, visible, widest
+from leapfit.report.markup import html_block, html_paragraph, html_table
 from leapfit.report.numbers import Number, format_fixed
-from leapfit.report.results import Result, html_block, html_paragraph, html_table, number_frame
+from leapfit.report.results import Result, number_frame
 from leapfit.report.tables import NumberColumns
 
 if TYPE_CHECKING:
@@ -28,10 +29,12 @@ def pad_both(text: str, width: int) -> str:
     return pad_right(" " * ((width - display_width(text)) // 2) + text, width)
 
 
-def ruled_table(title: str, columns: Sequence[Sequence[str]], header_rows: int, gap: int = 4) -> list[str]:
+def ruled_table(
+    title: str, columns: Sequence[Sequence[str]], header_rows: int, gap: int = 4, overhang: int = 1
+) -> list[str]:
     """Columns that are already padded, under a centred title and between rules of dashes."""
     rows = [(" " * gap).join(row) + " " for row in zip(*columns, strict=True)]
-    width = display_width(rows[0])
+    width = display_width(rows[0]) - 1 + overhang
     rule = "-" * width
     header = [*rows[:header_rows], rule] if header_rows else []
     return [pad_both(title, width) + " ", rule, *header, *rows[header_rows:], rule]
@@ -47,12 +50,12 @@ def _right(cells: Sequence[str]) -> list[str]:
     return [pad_left(cell, width) for cell in cells]
 
 
-def _left(cells: Sequence[str]) -> list[str]:
+def left_cells(cells: Sequence[str]) -> list[str]:
     width = widest(cells)
     return [pad_right(cell, width) for cell in cells]
 
 
-def _centre_header(cells: list[str], row: int) -> list[str]:
+def centre_header(cells: list[str], row: int) -> list[str]:
     cells[row] = pad_both(cells[row].strip(), len(cells[row]))
     return cells
 
@@ -74,7 +77,9 @@ class RegressionReport(Result):
     names: Sequence[str]
     estimates: NumberColumns
 
+    _stored_as = "report"
     _missing = ""
+    _decimals: ClassVar = {"Sig.": 4}
 
     @property
     def anova(self) -> pd.DataFrame:
@@ -87,18 +92,18 @@ class RegressionReport(Result):
         names, values = list(self.metrics), list(self.metrics.values())
         halves = [
             [f"{name}{' ' * 10}{value}" for name, value in zip(*half, strict=True)]
-            for half in ((_left(names[i : i + 5]), number_cells([], values[i : i + 5])) for i in (0, 5))
+            for half in ((left_cells(names[i : i + 5]), number_cells([], values[i : i + 5])) for i in (0, 5))
         ]
         return ruled_table("Model Summary", halves, header_rows=0, gap=7)
 
     def _anova_lines(self) -> list[str]:
         squares, df, mean_squares, f, p = self.squares.values()
         columns = [
-            _left(["", "", *_SOURCES]),
+            left_cells(["", "", *_SOURCES]),
             number_cells(["Sum of", "Squares"], squares),
             number_cells(["", "    DF"], df, 0),
             number_cells(["", "Mean Square"], mean_squares),
-            _centre_header(number_cells(["", "F"], f), 1),
+            centre_header(number_cells(["", "F"], f), 1),
             number_cells(["", "Sig."], p, 4),
         ]
         return ruled_table("ANOVA", columns, header_rows=2)
@@ -107,7 +112,7 @@ class RegressionReport(Result):
         columns = [_right(["model", *map(visible, self.names)])]
         for name, values in self.estimates.items():
             cells = number_cells([name], values)
-            columns.append(_centre_header(cells, 0) if name in ("t", "Sig") else cells)
+            columns.append(centre_header(cells, 0) if name in ("t", "Sig") else cells)
         return ruled_table("Parameter Estimates", columns, header_rows=1)
 
     def _frame(self) -> pd.DataFrame:

@@ -1,14 +1,16 @@
-"""What all printed results share: R's text as `str` and `repr`, a DataFrame, and HTML made from it."""
+"""What all printed results share: R's text as `str` and `repr`, a DataFrame, and exports made from it."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
 from functools import cached_property
-from html import escape
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self, SupportsIndex
 
+from leapfit import _stored
+from leapfit.report.markup import html_block, html_table, latex_table, markdown_table
 from leapfit.report.numbers import format_fixed
 from leapfit.report.tables import NumberColumns
 
@@ -19,7 +21,7 @@ Decimals = int | Mapping[str, int] | None
 
 _MAX_DECIMALS = 20
 _NOTEBOOK_ROWS = 200
-_COUNTS = frozenset({"Df", "Res.Df", "DF", "n"})
+_COUNTS = frozenset({"Df", "Res.Df", "Resid. Df", "DF", "n"})
 
 
 class Result(ABC):
@@ -28,6 +30,7 @@ class Result(ABC):
     A subclass supplies `_lines` and `_frame`. Every other format is made from `formatted`.
     """
 
+    _stored_as: ClassVar[str | None] = None  # the kind in the pickle format, for a dataclass
     _decimals: ClassVar[Mapping[str, int]] = {}  # by column, where not _usual_decimals
     _usual_decimals: ClassVar[int] = 3
     _missing: ClassVar[str] = "NA"
@@ -71,6 +74,24 @@ class Result(ABC):
         """
         return html_table(self.formatted(decimals))
 
+    def to_markdown(self, decimals: Decimals = None) -> str:
+        """The table as Markdown, with every name escaped. pandas needs tabulate for it."""
+        return markdown_table(self.formatted(decimals))
+
+    def to_latex(self, decimals: Decimals = None) -> str:
+        """The table as a booktabs tabular, with every name escaped. pandas needs Jinja2 for it."""
+        return latex_table(self.formatted(decimals))
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        if self._stored_as is None:
+            return super().__reduce_ex__(protocol)
+        names = [field.name for field in fields(self)]  # type: ignore[arg-type]
+        return _stored.reduce(self._stored_as, {name: getattr(self, name) for name in names})
+
+    @classmethod
+    def _from_state(cls, state: _stored.State) -> Self:
+        return cls(**state)
+
     def _repr_html_(self) -> str:
         table, below = self.table, list(self._below())
         if len(table) > _NOTEBOOK_ROWS:
@@ -90,6 +111,36 @@ class Result(ABC):
                 _cell(x, asked.get(name, usual), keep_small) if x == x else self._missing for x in column
             ]
         return cells.astype(str)
+
+
+@dataclass(repr=False, eq=False)
+class Table(Result):
+    """Any frame, with the exports of a result."""
+
+    frame: pd.DataFrame
+
+    _stored_as = "table"
+    _usual_decimals = 4
+
+    def _lines(self) -> list[str]:
+        return [repr(self.frame)]
+
+    def _frame(self) -> pd.DataFrame:
+        return self.frame
+
+
+def as_table(frame: pd.DataFrame | pd.Series[Any]) -> Table:
+    """Give a frame or Series, such as `vif` or `confint` returns, the exports that escape its names.
+
+    pandas' own `to_markdown` and `to_latex` would read a name such as ``a|b`` or ``50%`` as markup.
+    """
+    import pandas as pd
+
+    if isinstance(frame, pd.Series):
+        return Table(frame.to_frame("" if frame.name is None else frame.name))
+    if not isinstance(frame, pd.DataFrame):
+        raise TypeError(f"frame must be a pandas DataFrame or Series, not {type(frame).__name__}")
+    return Table(frame.copy())
 
 
 def _cell(x: float, decimals: int, keep_small: bool) -> str:
@@ -116,20 +167,3 @@ def number_frame(rows: Sequence[Any], columns: NumberColumns) -> pd.DataFrame:
     import pandas as pd
 
     return pd.DataFrame(dict(columns), index=list(rows), dtype=float)
-
-
-def html_table(cells: pd.DataFrame) -> str:
-    # The classes stop MathJax from reading a name between dollar signs as mathematics.
-    html = cells.to_html(border=0, justify="right", classes=["tex2jax_ignore", "mathjax_ignore"])
-    return html.replace("<table ", '<table style="text-align: right" ', 1)
-
-
-def html_block(above: Iterable[str], tables: Iterable[str], below: Iterable[str] = ()) -> str:
-    """Tables of HTML between two paragraphs of plain text."""
-    parts = [html_paragraph(above), *tables, html_paragraph(below)]
-    return '<div class="tex2jax_ignore mathjax_ignore">\n' + "\n".join(filter(None, parts)) + "\n</div>"
-
-
-def html_paragraph(lines: Iterable[str]) -> str:
-    text = "<br>".join(escape(line.strip()) for line in lines if line.strip())
-    return f"<p>{text}</p>" if text else ""

@@ -1,0 +1,239 @@
+"""The models one term away from a given one, all from one triangular factor.
+
+A set of terms means the model that `lm` gives for it. Where a term that joins or leaves changes how a factor
+is coded, the neighbour differs by more than that term's columns, and is solved on its own.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import accumulate, chain, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from leapfit.arrays import inputs
+from leapfit.arrays.columns import Column, Columns
+from leapfit.arrays.factor import Factor
+from leapfit.arrays.runtime import thread_count
+from leapfit.formula import Design, Term
+from leapfit.formula.coding import full_factors
+from leapfit.formula.values import Floats
+from leapfit.inference.scopes import without
+from leapfit.inference.squares import Groups, Squares, by_width, dropped_squares, triangles
+from leapfit.model import Model
+
+Labels = frozenset[str]
+Coding = dict[Labels, Labels]  # by term, its factors that get every level; terms with none are left out
+
+_NONE: Labels = frozenset()
+_CLEARLY_INDEPENDENT = 16  # this many times the rank rule's threshold; nearer than that, the rule decides
+
+
+class Move(NamedTuple):
+    """A term joins or leaves. `change` is the larger model's gain, and `rss` is that of the new model."""
+
+    term: Term
+    adding: bool
+    change: Squares
+    rss: float
+    recodes: bool = False  # whether the two models may code their common terms differently
+
+
+def in_order(terms: Iterable[Term]) -> list[Term]:
+    """As a formula orders them: by degree, and otherwise as given."""
+    return sorted(terms, key=lambda term: len(term.variables))
+
+
+class Pool:
+    """The factor of the columns of a model's terms and of some more, on the rows that have them all.
+
+    Attributes
+    ----------
+    model : Model
+        The model, fitted again if rows were lost.
+    factor : Factor
+    """
+
+    def __init__(self, model: Model, more: Sequence[Term] = ()) -> None:
+        terms = [*model.design.terms, *without(more, model.design.terms)]
+        widest = model.design
+        if len(terms) > len(widest.terms):
+            design = widest.covering(widest.formula.with_terms(terms))
+            model = model if design is widest else model.refit(design)
+            widest = design.with_terms(terms)
+        self.model, self.factor = model, model.fit.factor
+        self._factors = frozenset(widest.factors)
+        self._margins = {
+            term.variables: [term.variables - {factor} for factor in term.variables & self._factors]
+            for term in terms
+            if len(term.variables) > 1 and term.variables & self._factors
+        }
+        self._needs_constant = bool(self._factors) and not widest.intercept
+        self.can_recode = self._needs_constant or bool(self._margins)
+        self._columns: list[Column] = []
+        self._places: dict[tuple[Labels, Labels], range] = {}
+        self._take(model.design)
+        self._extend([widest])
+
+    def coding(self, terms: Sequence[Term]) -> Coding:
+        """How `lm` codes these terms, given in order."""
+        present = {term.variables for term in terms}
+        margins = chain.from_iterable(self._margins.get(term.variables, ()) for term in terms)
+        if not self._needs_constant and present.issuperset(margins):
+            return {}
+        formula = self.model.design.formula.with_terms(terms)
+        full = full_factors(formula, tuple(filter(self._factors.__contains__, formula.predictors)))
+        return {term.variables: labels for term, labels in zip(formula.terms, full, strict=True) if labels}
+
+    def require(self, models: Iterable[tuple[Sequence[Term], Coding]]) -> None:
+        """Make sure of the columns of these models. Only a new coding costs a pass over the rows."""
+        self._extend(
+            self.model.design.with_terms(terms)
+            for terms, coding in models
+            if any((term.variables, coding.get(term.variables, _NONE)) not in self._places for term in terms)
+        )
+
+    def places(self, terms: Iterable[Term], coding: Coding) -> list[range]:
+        """Each term's columns in the factor."""
+        return [self._places[term.variables, coding.get(term.variables, _NONE)] for term in terms]
+
+    def _take(self, design: Design) -> None:
+        for term, full, own in zip(design.terms, design.full_factors, design.term_columns, strict=True):
+            if (term.variables, full) not in self._places:
+                self._places[term.variables, full] = range(len(self._columns), len(self._columns) + len(own))
+                self._columns += design.columns.columns[own.start : own.stop]
+
+    def _extend(self, designs: Iterable[Design]) -> None:
+        for design in designs:
+            self._take(design)
+        if len(self._columns) > self.factor.n_columns:
+            self.model.check_unchanged()
+            design, options = self.model.design, self.model.options
+            rows = inputs.as_rows(Columns(self._columns, design.sample.n_rows), design.target, design.weights)
+            tolerance = inputs.as_tolerance(options.tol, rows.x, design.intercept)
+            threads = thread_count(options.threads, design.sample.n_rows * (len(self._columns) + 2))
+            self.factor = Factor.of(rows, design.intercept, tolerance, threads)
+            self.__dict__.pop("in_noise_units", None)
+
+    @cached_property
+    def in_noise_units(self) -> Floats:
+        """The factor's design columns, each over the length of what the rank rule takes for its noise."""
+        r, shift = self.factor.r[:, :-1], self.factor.shift[:-1]
+        lengths = np.hypot.reduce(r + r[:, :1] * shift, axis=0)
+        scaled: Floats = r / np.where(lengths > 0, lengths, 1) / np.maximum(self.factor.tolerance, 1e-50)
+        return scaled
+
+
+class Position:
+    """One set of a pool's terms, with its fit.
+
+    Attributes
+    ----------
+    terms : list of Term
+    groups : list of range
+        Each term's columns in the pool's factor.
+    fit : Solution
+    """
+
+    def __init__(self, pool: Pool, terms: Iterable[Term]) -> None:
+        self.pool, self.terms = pool, in_order(terms)
+        self._coding = pool.coding(self.terms) if pool.can_recode else {}
+        if pool.can_recode:
+            pool.require([(self.terms, self._coding)])
+        self.groups = pool.places(self.terms, self._coding)
+        self._columns = list(chain.from_iterable(self.groups))
+        self.fit = pool.factor.solve(self._columns)
+
+    def after(self, term: Term, adding: bool) -> Position:
+        return Position(self.pool, self._terms_after(term, adding))
+
+    def dropping(self, terms: Sequence[Term]) -> list[Move]:
+        """What leaving would cost each of these terms."""
+        simple = self._simple(terms, adding=False)
+        ends = accumulate(map(len, self.groups), initial=0)
+        own = {term.variables: range(*span) for term, span in zip(self.terms, pairwise(ends), strict=True)}
+        costs = dropped_squares(self.fit, [own[variables] for variables in simple], self._columns)
+        cost, rss = dict(zip(simple, costs, strict=True)), self.fit.rss
+        return [
+            Move(term, False, cost[term.variables], rss + cost[term.variables].total)
+            if term.variables in cost
+            else self._solved(term, adding=False)
+            for term in terms
+        ]
+
+    def adding(self, terms: Sequence[Term]) -> list[Move]:
+        """What joining would gain for each of these terms."""
+        simple = self._simple(terms, adding=True)
+        gains = dict(zip(simple, self._gains(list(simple.values())), strict=True))
+        return [
+            Move(term, True, *gain)
+            if (gain := gains.get(term.variables))
+            else self._solved(term, adding=True)
+            for term in terms
+        ]
+
+    def _terms_after(self, term: Term, adding: bool) -> list[Term]:
+        return in_order([*self.terms, term]) if adding else without(self.terms, [term])
+
+    def _simple(self, terms: Sequence[Term], adding: bool) -> dict[Labels, range]:
+        """The columns of those terms whose move leaves the coding of the others as it is."""
+        pool = self.pool
+        if not pool.can_recode:
+            return {term.variables: place for term, place in zip(terms, pool.places(terms, {}), strict=True)}
+        models = [(after := self._terms_after(term, adding), pool.coding(after)) for term in terms]
+        pool.require(models)
+        return {
+            term.variables: pool.places([term], coding if adding else self._coding)[0]
+            for term, (_, coding) in zip(terms, models, strict=True)
+            if coding | {term.variables: _NONE} == self._coding | {term.variables: _NONE}
+        }
+
+    def _solved(self, term: Term, adding: bool) -> Move:
+        new = self.after(term, adding).fit
+        small, large = (self.fit, new) if adding else (new, self.fit)
+        return Move(
+            term,
+            adding,
+            Squares(small.rss - large.rss, large.rank - small.rank),
+            new.rss,
+            self.pool.can_recode,
+        )
+
+    def _gains(self, groups: Groups) -> list[tuple[Squares, float] | None]:
+        """Each group's gain and the new RSS, or None where the rank rule has to decide.
+
+        This model's columns are reflected out of all the others at once. Then each group needs only the
+        triangle of what is left of its own columns and the response.
+        """
+        gains: list[tuple[Squares, float] | None] = [None] * len(groups)
+        if not groups:
+            return gains
+        factor, scaled, fit = self.pool.factor, self.pool.in_noise_units, self.fit
+        fitted = np.array([-1] * fit.intercept + self._columns, np.intp) + fit.intercept
+        basis, triangle = np.linalg.qr(scaled[:, fitted[~fit.aliased]])
+        along = basis.T @ scaled
+        # By the rank rule a column's noise is its own, plus that of the columns which it is made of.
+        noise = 1 + np.abs(np.linalg.solve(triangle, along)).sum(axis=0)
+        response = factor.r[:, -1] - basis @ (basis.T @ factor.r[:, -1])
+        left = np.vstack([((scaled - basis @ along) / noise).T, response])
+        for which, positions in by_width(groups):
+            width = positions.shape[1]
+            if width >= fit.df_residual:
+                continue
+            with_response = np.column_stack([positions + fit.intercept, np.full(len(which), -1)])
+            r = triangles(left[with_response])
+            least = np.linalg.svd(r[:, :-1, :-1], compute_uv=False)[:, -1]
+            squares = np.square(r[:, :, -1])
+            found = zip(
+                which,
+                least.tolist(),
+                squares[:, :-1].sum(axis=1).tolist(),
+                squares[:, -1].tolist(),
+                strict=True,
+            )
+            for i, independence, gain, rss in found:
+                if independence > _CLEARLY_INDEPENDENT * width:
+                    gains[i] = Squares(gain, width), rss
+        return gains

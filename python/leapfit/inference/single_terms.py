@@ -1,0 +1,101 @@
+"""`drop1` and `add1`: the F test and AIC of each model that is one term away."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from leapfit.arrays.solution import Solution
+from leapfit.inference._arguments import checked_model, checked_penalty, with_data
+from leapfit.inference.neighbours import Move, Pool, Position
+from leapfit.inference.scopes import Scope, innermost, outermost, own_terms, scope_terms, without
+from leapfit.inference.squares import Squares, dropped_squares, f_test
+from leapfit.model import Model
+from leapfit.report.anova import AnovaTable, lost_rows_note, single_term_heading
+from leapfit.report.numbers import Number
+
+
+def drop1(model: Model, scope: Scope | None = None, *, k: float = 2) -> AnovaTable:
+    """Test each term by leaving out its columns, as R's `drop1(model, test = "F")`.
+
+    Parameters
+    ----------
+    model : Model
+    scope : formula, model or list of term labels, optional
+        The terms to test; ``"~ ."`` is all. The default is those that no interaction contains.
+    k : float
+        The penalty per coefficient in the AIC column.
+    """
+    design, fit = checked_model(model).design, model.fit
+    terms = outermost(design.terms) if scope is None else own_terms(design.formula, scope, "scope")
+    columns = dict(zip(design.terms, design.term_columns, strict=True))
+    costs = dropped_squares(fit, [columns[term] for term in terms])
+    moves = [Move(term, False, cost, fit.rss + cost.total) for term, cost in zip(terms, costs, strict=True)]
+    return _table(single_term_heading(model.formula, adding=False), fit, moves, checked_penalty(k))
+
+
+def add1(
+    model: Model, scope: Scope, *, k: float = 2, data: Any = None, functions: Mapping[str, Any] | None = None
+) -> AnovaTable:
+    """Test each term that could be added, as R's `add1(model, scope, test = "F")`.
+
+    All the models are fitted to the same rows: those where no candidate is missing.
+
+    Parameters
+    ----------
+    model : Model
+    scope : formula, model or list of term labels
+        The candidates, such as ``"~ . + x"`` or ``"~ .^2"``. Of a formula or model, an interaction is tried
+        only if its margins are in the model already.
+    k : float
+        The penalty per coefficient in the AIC column.
+    data, functions : optional
+        As for `Model.update`. A model that was pickled needs them for what it did not use.
+    """
+    model, k = with_data(model, data, functions), checked_penalty(k)
+    terms = without(scope_terms(model.design.formula, scope), model.design.terms)
+    if isinstance(scope, str | Model):
+        terms = innermost(terms)
+    if not terms:
+        raise ValueError(f"scope has no term that is not in {model.formula} already")
+    pool = Pool(model, terms)
+    here = Position(pool, model.design.terms)
+    heading = single_term_heading(model.formula, adding=True)
+    return _table(heading, here.fit, here.adding(terms), k, lost_rows_note(model.nobs, here.fit.nobs))
+
+
+def step_criterion(rss: float, nobs: int, rank: int, k: float) -> float:
+    """R's `extractAIC`."""
+    return nobs * math.log(rss / nobs) + k * rank if rss else -math.inf
+
+
+def rank_after(fit: Solution, move: Move) -> int:
+    return fit.rank + move.change.df if move.adding else fit.rank - move.change.df  # type: ignore[no-any-return]
+
+
+def criterion_columns(fit: Solution, moves: Sequence[Move], k: float) -> dict[str, list[Number]]:
+    """R's columns, for the model itself and then each move."""
+    sizes = [(fit.rss, fit.rank), *((move.rss, rank_after(fit, move)) for move in moves)]
+    return {
+        "Df": [None, *(move.change.df for move in moves)],
+        "Sum of Sq": [None, *(move.change.total for move in moves)],
+        "RSS": [rss for rss, _ in sizes],
+        "AIC": [step_criterion(rss, fit.nobs, rank, k) for rss, rank in sizes],
+    }
+
+
+def error_squares(fit: Solution, move: Move) -> Squares:
+    """The error of the model that holds the term."""
+    if move.adding:
+        return Squares(move.rss, fit.df_residual - move.change.df)
+    return Squares(fit.rss, fit.df_residual)
+
+
+def _table(
+    heading: Sequence[str], fit: Solution, moves: Sequence[Move], k: float, notes: Sequence[str] = ()
+) -> AnovaTable:
+    tests = [(None, None), *(f_test(move.change, error_squares(fit, move)) for move in moves)]
+    columns = criterion_columns(fit, moves, k)
+    columns |= {"F value": [f for f, _ in tests], "Pr(>F)": [p for _, p in tests]}
+    return AnovaTable(heading, ["<none>", *(move.term.label for move in moves)], columns, notes)

@@ -1,0 +1,175 @@
+"""Stepwise selection by AIC, along R's path."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any, Literal
+
+from leapfit.arrays.inputs import as_count
+from leapfit.arrays.solution import Solution
+from leapfit.formula import Formula, Term
+from leapfit.inference._arguments import checked_penalty, one_of, with_data
+from leapfit.inference.neighbours import Move, Pool, Position, in_order
+from leapfit.inference.scopes import Scope, innermost, outermost, own_terms, scope_terms, without
+from leapfit.inference.single_terms import criterion_columns, rank_after, step_criterion
+from leapfit.model import Model
+from leapfit.report import steps as text
+from leapfit.report.anova import lost_rows_note
+from leapfit.report.numbers import Number
+from leapfit.selection.step_result import StepModel
+from leapfit.selection.step_ties import TIE, perfect_rss, ranked
+
+Bounds = tuple[Scope | None, Scope | None] | Mapping[str, Scope | None]
+
+
+def step(
+    model: Model,
+    scope: Scope | Bounds | None = None,
+    direction: Literal["both", "backward", "forward"] | None = None,
+    k: float = 2,
+    trace: bool = True,
+    *,
+    steps: int | None = None,
+    data: Any = None,
+    functions: Mapping[str, Any] | None = None,
+) -> StepModel:
+    """Add or drop one term at a time while that lowers the AIC, as R's `step`.
+
+    An interaction joins only after its margins, and leaves before them. Every candidate is fitted to the same
+    rows: those of `model` where no term that could join is missing.
+
+    Parameters
+    ----------
+    model : Model
+        Where to start.
+    scope : formula, model or (lower, upper), optional
+        The largest model, such as ``"~ a + b"`` or ``"~ .^2"``, where a dot stands for `model`. In a pair,
+        the terms of `lower` never leave. The default is from no term to those of `model`.
+    direction : {"both", "backward", "forward"}, optional
+        The default is "both" with a scope, and "backward" without.
+    k : float
+        The penalty per coefficient: 2 for AIC, and log(n) for BIC.
+    trace : bool
+        Whether to print each step's table of candidates.
+    steps : int, optional
+        The most steps to take.
+    data, functions : optional
+        As for `Model.update`. A model that was pickled needs them for what it did not use.
+
+    Returns
+    -------
+    StepModel
+        The chosen model. Its `steps` has the path. Its p-values do not allow for the selection.
+    """
+    model, k = with_data(model, data, functions), checked_penalty(k)
+    most = None if steps is None else as_count("steps", steps, least=0)
+    if direction is None:
+        direction = "backward" if scope is None else "both"
+    one_of("direction", direction, ("both", "backward", "forward"))
+    formula = model.design.formula
+    lower, upper = _bounds(formula, scope)
+    if direction == "backward":
+        upper = ()
+    pool = Pool(model, upper)
+    here = Position(pool, formula.terms)
+    floor = perfect_rss(here.fit)
+    if not here.fit.df_residual or not max(here.fit.rss, floor):
+        raise ValueError(
+            f"the AIC of {formula.text} is -infinity, as it fits its {here.fit.nobs:,} rows exactly: "
+            "start from a smaller model, with this one as the scope"
+        )
+    if trace:
+        notes = lost_rows_note(model.nobs, here.fit.nobs)
+        print(text.trace_start(_aic(here.fit, k), formula.text, notes))
+
+    fits, changes = [here.fit], list[tuple[str, bool]]()
+    visited = {frozenset(term.variables for term in here.terms)}
+    while len(changes) != most:
+        moves = [] if direction == "forward" else here.dropping(outermost(without(here.terms, lower)))
+        move = next((move for move in reversed(moves) if _is_redundant(here.fit, move, floor)), None)
+        if move is None:
+            moves += here.adding(innermost(without(upper, here.terms)))
+            move = _best(here.fit, moves, k, floor, trace) if moves else None
+        if move is None:
+            break
+        terms = _terms_after(formula, move)
+        if (reached := frozenset(term.variables for term in terms)) in visited:
+            break
+        visited.add(reached)
+        formula = formula.with_terms(terms)
+        here = Position(pool, formula.terms)
+        fits.append(here.fit)
+        changes.append((move.term.label, move.adding))
+        if trace:
+            print(text.trace_step(_aic(here.fit, k), formula.text))
+    return StepModel._at(pool.model, formula, "aic", changes, _path_columns(fits, k))
+
+
+def _bounds(formula: Formula, scope: Any) -> tuple[Sequence[Term], Sequence[Term]]:
+    """The terms that stay, and those that may join."""
+    if scope is None:
+        return (), formula.terms
+    if isinstance(scope, Mapping):
+        for key in scope:
+            one_of("a key of scope", key, ("lower", "upper"))
+        scope = scope.get("lower"), scope.get("upper")
+    lower, upper = scope if _is_pair(scope) else (None, scope)
+    kept = () if lower is None else own_terms(formula, lower, "the lower scope")
+    if upper is None:
+        return kept, ()
+    allowed = scope_terms(formula, upper)
+    if outside := without(formula.terms, allowed):
+        raise ValueError(
+            f"the model has {outside[0].label}, which the upper scope lacks; a dot, as in "
+            '"~ . + x", stands for all the terms of the model'
+        )
+    return kept, allowed
+
+
+def _is_pair(scope: object) -> bool:
+    """Whether this is (lower, upper), rather than two term labels."""
+    if not isinstance(scope, tuple | list) or len(scope) != 2:
+        return False
+    return any(not isinstance(part, str) or "~" in part for part in scope)
+
+
+def _aic(fit: Solution, k: float) -> float:
+    return step_criterion(fit.rss, fit.nobs, fit.rank, k)
+
+
+def _is_redundant(fit: Solution, move: Move, floor: float) -> bool:
+    """Whether the other terms span the same space. Such a term leaves before any other is weighed."""
+    return not move.change.df and abs(move.change.total) <= 1e-7 * fit.rss + floor
+
+
+def _best(fit: Solution, moves: list[Move], k: float, floor: float, trace: bool) -> Move | None:
+    """The move to the lowest AIC. Staying wins a tie, then the earlier move."""
+    moves = [move for move in moves if move.change.df]
+    sizes = [(fit.rss, fit.rank), *((move.rss, rank_after(fit, move)) for move in moves)]
+    order = ranked(
+        [step_criterion(max(rss, floor), fit.nobs, rank, k) for rss, rank in sizes], TIE * fit.nobs
+    )
+    if trace:
+        changes = [(move.term.label, move.adding) for move in moves]
+        print(text.trace_table(changes, criterion_columns(fit, moves, k), order))
+    return moves[order[0] - 1] if order[0] else None
+
+
+def _terms_after(formula: Formula, move: Move) -> list[Term]:
+    if not move.adding:
+        return without(formula.terms, [move.term])
+    # As R's update writes it, a new interaction has its variables in the order of the formula.
+    position = {label: i for i, label in enumerate(formula.predictors)}
+    parts = tuple(sorted(move.term.parts, key=lambda part: position.get(part.text, len(position))))
+    return in_order([*formula.terms, Term(":".join(part.text for part in parts), move.term.variables, parts)])
+
+
+def _path_columns(fits: Sequence[Solution], k: float) -> dict[str, list[Number]]:
+    return {
+        "Df": [None, *(new.df_residual - old.df_residual for old, new in pairwise(fits))],
+        "Deviance": [None, *(abs(new.rss - old.rss) for old, new in pairwise(fits))],
+        "Resid. Df": [fit.df_residual for fit in fits],
+        "Resid. Dev": [fit.rss for fit in fits],
+        "AIC": [_aic(fit, k) for fit in fits],
+    }

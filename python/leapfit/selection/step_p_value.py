@@ -1,0 +1,186 @@
+"""Stepwise selection by p-value, by olsrr's rules."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from leapfit.arrays.distributions import f_upper_tail
+from leapfit.arrays.inputs import as_flag
+from leapfit.arrays.solution import Solution
+from leapfit.formula import Term
+from leapfit.inference._arguments import checked_model, checked_number, one_of
+from leapfit.inference.neighbours import Move, Pool, Position
+from leapfit.inference.scopes import Scope, innermost, outermost, own_terms, without
+from leapfit.inference.single_terms import error_squares
+from leapfit.inference.squares import Squares, marginal_squares, residual_squares
+from leapfit.model import Model
+from leapfit.report.numbers import Number
+from leapfit.selection.criteria import sbic
+from leapfit.selection.step_result import StepModel
+from leapfit.selection.step_ties import TIE, perfect_rss, ranked
+
+
+class _Test(NamedTuple):
+    """A term's type II test in the model that holds it."""
+
+    term: Term
+    adding: bool
+    f: float  # NaN if there is nothing to test, or nothing to test it against
+    df: int
+    df_error: int
+
+    @property
+    def p(self) -> float:
+        return float(f_upper_tail(self.f, self.df, self.df_error))
+
+
+def step_p(
+    model: Model,
+    direction: Literal["both", "backward", "forward"] = "both",
+    p_enter: float | None = None,
+    p_remove: float = 0.3,
+    include: Scope = (),
+    exclude: Scope = (),
+    *,
+    hierarchy: bool = False,
+) -> StepModel:
+    """Choose among a model's terms by their F tests, as olsrr's `ols_step_forward_p` and its relatives.
+
+    Parameters
+    ----------
+    model : Model
+        The full model. Every candidate is fitted to its rows.
+    direction : {"both", "backward", "forward"}
+        "forward" starts with no term, and adds that of largest F while its p-value is at most `p_enter`.
+        "backward" starts with all, and removes that of smallest F while its p-value is above `p_remove`.
+        "both" follows each forward step with at most one backward step, and a removed term cannot return.
+    p_enter : float, optional
+        The default is 0.3 for "forward", and 0.1 for "both".
+    p_remove : float
+    include, exclude : list of term labels
+        Terms that start in and never leave, and terms that are never in.
+    hierarchy : bool
+        Whether an interaction joins only after its margins, and leaves before them.
+
+    Returns
+    -------
+    StepModel
+        The chosen model. Its `steps` prints olsrr's report. Its p-values do not allow for the selection.
+    """
+    formula = checked_model(model).design.formula
+    one_of("direction", direction, ("both", "backward", "forward"))
+    p_enter = _threshold("p_enter", (0.3 if direction == "forward" else 0.1) if p_enter is None else p_enter)
+    p_remove, hierarchy = _threshold("p_remove", p_remove), as_flag("hierarchy", hierarchy)
+    kept, barred = own_terms(formula, include, "include"), own_terms(formula, exclude, "exclude")
+    if both := [term.label for term in kept if term in barred]:
+        raise ValueError(f"{both[0]} is in both include and exclude")
+    if hierarchy:
+        kept = [
+            *kept,
+            *without((t for t in formula.terms if any(t.variables < k.variables for k in kept)), kept),
+        ]
+        if needed := [term.label for term in kept if term in barred]:
+            raise ValueError(f"exclude has {needed[0]}, which an interaction in include needs")
+    allowed = _without(formula.terms, barred, hierarchy)
+    here = Position(Pool(model), allowed if direction == "backward" else kept)
+    if not here.fit.df_residual and direction == "backward":
+        raise ValueError(
+            f"the full model has no residual degrees of freedom on its {model.nobs:,} rows, so no term can "
+            'be tested: use direction="forward" or "both"'
+        )
+    floor = perfect_rss(model.fit)
+    fits, taken = [here.fit], list[_Test]()
+
+    def take(test: _Test | None) -> bool:
+        nonlocal here, allowed
+        if test is not None:
+            here = here.after(test.term, test.adding)
+            fits.append(here.fit)
+            taken.append(test)
+            if not test.adding:  # so the search cannot cycle
+                allowed = _without(allowed, [test.term], hierarchy)
+        return test is not None
+
+    def enter() -> bool:
+        outside = without(allowed, here.terms)
+        return take(_strongest(here, innermost(outside) if hierarchy else outside, p_enter, floor))
+
+    def remove() -> bool:
+        inside = without(outermost(here.terms) if hierarchy else here.terms, kept)
+        return take(_weakest(here, inside, p_remove, floor))
+
+    while remove() if direction == "backward" else enter():
+        if direction == "both":
+            remove()
+    changes = [(test.term.label, test.adding) for test in taken]
+    columns = _path_columns(fits, taken, model.sigma**2)
+    return StepModel._at(model, formula.with_terms(here.terms), direction, changes, columns)
+
+
+def _threshold(name: str, value: object) -> float:
+    if not 0 <= (p := checked_number(name, value)) <= 1:
+        raise ValueError(f"{name} must be a probability from 0 to 1, not {value!r}")
+    return p
+
+
+def _without(terms: Sequence[Term], others: Sequence[Term], hierarchy: bool) -> list[Term]:
+    """Leave out the others and, to keep the hierarchy, the interactions that contain them."""
+    if hierarchy:
+        return [term for term in terms if not any(other.variables <= term.variables for other in others)]
+    return without(terms, others)
+
+
+def _strongest(here: Position, terms: Sequence[Term], p_enter: float, floor: float) -> _Test | None:
+    tests = [test for test in _tests(here, here.adding(terms), floor) if not math.isnan(test.f)]
+    if not tests:
+        return None
+    best = _first(tests, -1)
+    return best if best.p <= p_enter else None
+
+
+def _weakest(here: Position, terms: Sequence[Term], p_remove: float, floor: float) -> _Test | None:
+    tests = _tests(here, here.dropping(terms), floor)
+    if redundant := [test for test in tests if not test.df]:
+        return redundant[-1]  # the later of two dependent terms, as lm would alias it
+    if not (tests := [test for test in tests if not math.isnan(test.f)]):
+        return None
+    worst = _first(tests, 1)
+    return worst if worst.p > p_remove else None
+
+
+def _first(tests: Sequence[_Test], sign: int) -> _Test:
+    """The test of smallest F, or with a sign of -1 the largest. F still ranks where p has underflowed."""
+    scores = [sign * math.log1p(test.f / test.df_error) for test in tests]  # for one column, a ratio of RSS
+    return tests[ranked(scores, TIE)[0]]
+
+
+def _tests(here: Position, moves: Sequence[Move], floor: float) -> list[_Test]:
+    """A move's own gain is its type II test, unless an interaction holds the term or a factor is recoded."""
+    interactions = [term.variables for term in here.terms if len(term.variables) > 1]
+    tests = []
+    for move in moves:
+        term, explained, error = move.term, move.change, error_squares(here.fit, move)
+        if move.recodes or any(map(term.variables.__lt__, interactions)):
+            holder = here.after(term, adding=True) if move.adding else here
+            explained = marginal_squares(holder.fit, holder.terms, holder.groups, term)
+            error = residual_squares(holder.fit)
+        variance = Squares(max(error.total, floor), error.df).mean
+        f = max(explained.mean, 0) / variance if variance and explained.df else math.nan
+        tests.append(_Test(term, move.adding, f, explained.df, error.df))
+    return tests
+
+
+def _path_columns(
+    fits: Sequence[Solution], taken: Sequence[_Test], variance: float
+) -> dict[str, list[Number]]:
+    return {
+        "AIC": [fit.aic for fit in fits],
+        "SBC": [fit.bic for fit in fits],
+        "SBIC": [float(sbic(fit.rss, fit.nobs, fit.rank, variance)) for fit in fits],
+        "R2": [fit.r_squared for fit in fits],
+        "Adj. R2": [fit.adj_r_squared for fit in fits],
+        "F value": [None, *(test.f for test in taken)],
+        "Pr(>F)": [None, *(test.p for test in taken)],
+    }
