@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
-from leapfit.report.layout import display_width, pad_right, visible, widest
+from leapfit.report.layout import display_width, pad_left, pad_right, visible, widest
 from leapfit.report.markup import html_block, html_paragraph, html_table
 from leapfit.report.numbers import Number, format_fixed
 from leapfit.report.results import Result, number_frame
