@@ -68,7 +68,8 @@ def numeric_frame(rng, n, width):
 
 
 def matrix(rng):
-    d, frame = numeric_frame(rng, rng.integers(12, 40), rng.integers(2, 12))
+    # With these sizes, less up to two holes, no rank correlation lies halfway between two printed values.
+    d, frame = numeric_frame(rng, rng.choice([14, 23, 38]), rng.integers(2, 12))
     adjust = str(rng.choice(["holm", "hochberg", "bonferroni", "BH", "BY", "none"]))
     method = str(rng.choice(["pearson", "spearman", "kendall"]))
     code = f'd <- {frame}; psych::corr.test(d, adjust = "{adjust}", method = "{method}", ci = FALSE)'

@@ -83,6 +83,8 @@ def step(
         notes = lost_rows_note(model.nobs, here.fit.nobs)
         print(text.trace_start(_aic(here.fit, k), formula.text, notes))
 
+    # Writing the formula costs as much as the rest of a step. Only the labels of interactions depend on it.
+    writes_formula = trace or any(len(term.variables) > 1 for term in (*formula.terms, *upper))
     fits, changes = [here.fit], list[tuple[str, bool]]()
     visited = {frozenset(term.variables for term in here.terms)}
     while len(changes) != most:
@@ -93,16 +95,19 @@ def step(
             move = _best(here.fit, moves, k, floor, trace) if moves else None
         if move is None:
             break
-        terms = _terms_after(formula, move)
+        terms = _terms_after(here.terms, formula, move)
         if (reached := frozenset(term.variables for term in terms)) in visited:
             break
         visited.add(reached)
-        formula = formula.with_terms(terms)
-        here = Position(pool, formula.terms)
+        if writes_formula:
+            formula = formula.with_terms(terms)
+        here = Position(pool, formula.terms if writes_formula else terms)
         fits.append(here.fit)
         changes.append((move.term.label, move.adding))
         if trace:
             print(text.trace_step(_aic(here.fit, k), formula.text))
+    if changes and not writes_formula:
+        formula = formula.with_terms(here.terms)
     return StepModel._at(pool.model, formula, "aic", changes, _path_columns(fits, k))
 
 
@@ -156,13 +161,13 @@ def _best(fit: Solution, moves: list[Move], k: float, floor: float, trace: bool)
     return moves[order[0] - 1] if order[0] else None
 
 
-def _terms_after(formula: Formula, move: Move) -> list[Term]:
+def _terms_after(terms: Sequence[Term], formula: Formula, move: Move) -> list[Term]:
     if not move.adding:
-        return without(formula.terms, [move.term])
+        return without(terms, [move.term])
     # As R's update writes it, a new interaction has its variables in the order of the formula.
     position = {label: i for i, label in enumerate(formula.predictors)}
     parts = tuple(sorted(move.term.parts, key=lambda part: position.get(part.text, len(position))))
-    return in_order([*formula.terms, Term(":".join(part.text for part in parts), move.term.variables, parts)])
+    return in_order([*terms, Term(":".join(part.text for part in parts), move.term.variables, parts)])
 
 
 def _path_columns(fits: Sequence[Solution], k: float) -> dict[str, list[Number]]:
