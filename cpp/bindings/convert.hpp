@@ -14,6 +14,7 @@ using Doubles = py::array_t<double, py::array::f_style | py::array::forcecast>;
 using Positions = py::array_t<Index, py::array::c_style | py::array::forcecast>;
 
 void bind_fit(py::module_& module);
+void bind_stack(py::module_& module);
 void bind_search(py::module_& module);
 
 inline Eigen::Map<const Vector> as_vector(const Doubles& array) { return {array.data(), array.size()}; }

@@ -1,15 +1,10 @@
 #include "convert.hpp"
+#include "gil.hpp"
 #include "leapfit/influence.hpp"
 #include "leapfit/predict.hpp"
 
 namespace leapfit::bindings {
 namespace {
-
-template <class Work>
-auto without_gil(const Work& work) {
-  const py::gil_scoped_release released;
-  return work();
-}
 
 py::tuple fit(py::handle x, const py::array& y, py::handle weights, bool intercept, py::handle tolerance,
               bool take_fingerprint, int threads) {

@@ -5,4 +5,5 @@ PYBIND11_MODULE(LEAPFIT_MODULE, module) {
   pybind11::register_local_exception<BadValue>(module, "BadValue", PyExc_ValueError);
   module.attr("DEFAULT_TOLERANCE") = kDefaultTolerance;
   bindings::bind_fit(module);
+  bindings::bind_stack(module);
 }

@@ -44,7 +44,8 @@ constexpr decltype(&load_values<double>) kLoaders[] = {// in the order of Scalar
 void load_column(const Table& table, const Column& column, Index first, Index count, double shift,
                  double* __restrict out) {
   if (column.values) {
-    kLoaders[static_cast<int>(column.type)](column, table.order, first, count, column.codes ? 0 : shift, out);
+    kLoaders[static_cast<int>(column.type)](column, table.order, table.offset + first, count,
+                                            column.codes ? 0 : shift, out);
   } else {
     std::fill_n(out, count, column.codes ? 1 : 1 - shift);
   }

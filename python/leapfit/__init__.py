@@ -4,8 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from leapfit.arrays.fit import Fit, ols
+from leapfit.arrays.groups import GroupFits, ols_by
+from leapfit.arrays.lstsq import lstsq
+from leapfit.arrays.rolling import rolling_ols
+from leapfit.arrays.running import RunningQR
 from leapfit.arrays.runtime import runtime
 from leapfit.arrays.solution import Solution
+from leapfit.arrays.stack import Fits
 
 if TYPE_CHECKING:
     from leapfit import datasets as datasets
@@ -54,7 +59,18 @@ _LAZY = {
 }
 _HOME = {name: module for module, names in _LAZY.items() for name in names}
 
-__all__ = ["Fit", "Solution", "ols", "runtime"]
+__all__ = [
+    "Fit",
+    "Fits",
+    "GroupFits",
+    "RunningQR",
+    "Solution",
+    "lstsq",
+    "ols",
+    "ols_by",
+    "rolling_ols",
+    "runtime",
+]
 
 
 def __getattr__(name: str) -> object:

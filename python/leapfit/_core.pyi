@@ -13,6 +13,9 @@ _Factor: TypeAlias = tuple[_Floats, _Floats, int, bool, int, float]
 _Solution: TypeAlias = tuple[
     _Positions, _Floats, _Floats, _Floats, _Floats, _Floats, _Floats, _Floats, _Floats, _Floats
 ]
+_Solutions: TypeAlias = tuple[
+    _Floats, _Floats, _Floats, _Floats, _Floats, _Floats, _Floats, _Floats, _Positions, _Positions
+]
 
 LEVEL: str
 LEVELS: tuple[str, ...]
@@ -37,6 +40,40 @@ def merge(first: _Factor, second: _Factor, /) -> _Factor: ...
 def solve(factor: _Factor, columns: _Positions, tolerance: _Tolerance, /) -> _Solution: ...
 def predict(x: _Design, intercept: bool, shift: _Floats, coef: _Floats, threads: int, /) -> _Floats: ...
 def fingerprint(x: _Design, intercept: bool, shift: _Floats, threads: int, /) -> int: ...
+def lstsq(
+    x: _Design, y: NDArray[Any], tolerance: _Tolerance, threads: int, /
+) -> tuple[_Floats, Any, int]: ...
+def lstsq_stack(
+    x: NDArray[Any], y: NDArray[Any], tolerance: _Tolerance, threads: int, /
+) -> tuple[_Floats, _Floats, _Positions]: ...
+def fit_groups(
+    x: _Design,
+    y: NDArray[Any],
+    weights: _Floats | None,
+    intercept: bool,
+    tolerance: _Tolerance,
+    group: _Positions,
+    count: int,
+    keep_inverse: bool,
+    threads: int,
+    /,
+) -> tuple[_Solutions, _Floats, _Floats]: ...
+def predict_groups(
+    x: _Design, intercept: bool, group: _Positions, shift: _Floats, coef: _Floats, threads: int, /
+) -> _Floats: ...
+def fit_windows(
+    x: _Design,
+    y: NDArray[Any],
+    weights: _Floats | None,
+    intercept: bool,
+    tolerance: _Tolerance,
+    window: int,
+    least_rows: int,
+    keep_inverse: bool,
+    threads: int,
+    /,
+) -> _Solutions: ...
+def stage(x: _Design, y: NDArray[Any], weights: _Floats | None, buffer: _Floats, at: int, /) -> bool: ...
 def unit_variances(
     x: _Design, intercept: bool, shift: _Floats, inverse: _Floats, threads: int, /
 ) -> _Floats: ...

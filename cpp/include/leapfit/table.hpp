@@ -24,10 +24,11 @@ struct Column {
 struct Table {
   Index rows = 0;
   std::vector<Column> columns;
-  const Index* order = nullptr;  // if given, row i of the table is row order[i] of the data
+  const Index* order = nullptr;  // if given, row i of the table is row order[offset + i] of the data
+  Index offset = 0;              // otherwise it is row offset + i
 
   Index cols() const { return length(columns); }
-  Index source_row(Index row) const { return order ? order[row] : row; }
+  Index source_row(Index row) const { return order ? order[offset + row] : offset + row; }
 
   // Adds the columns of a matrix, which must outlive the table.
   void append(const MatrixIn& matrix);

@@ -3,7 +3,7 @@
 #include <array>
 #include <thread>
 
-#include "qr/householder.hpp"
+#include "qr/factorizer.hpp"
 #include "scaling.hpp"
 
 namespace leapfit {
@@ -12,7 +12,7 @@ namespace {
 // Counts the rows of positive weight and sums their logarithms. Returns the mean weight.
 double summarize_weights(const Problem& problem, Factor& factor) {
   const Index n = problem.table.rows;
-  factor.nobs = n;
+  factor.nobs = n, factor.log_weights = 0;
   if (!problem.weights) return 1;
   const double share = 1.0 / n;
   double mean = 0, product = 1;  // one logarithm serves as many weights as can be multiplied
@@ -33,33 +33,17 @@ double summarize_weights(const Problem& problem, Factor& factor) {
   return mean;
 }
 
-// The median of a few rows, spaced evenly by weight. It is central enough to save the digits that centring
-// saves, costs no pass, ignores outliers, and leaves integers exact and a constant column exactly zero.
-Vector central_values(const Problem& problem, double mean_weight) {
-  constexpr int kMost = 15;
-  const Index n = problem.table.rows;
-  const int count = n > 4 * kMost ? kMost : n > 8 ? 5 : 3;
-  std::array<Index, kMost> rows;
-  double passed = 0;
-  for (Index k = 0, i = 0; k < count; ++k) {
-    const double target = (k + 0.5) / count * n;
-    if (!problem.weights) i = static_cast<Index>(target);
-    while (problem.weights && i + 1 < n && passed + problem.weight(i) / mean_weight <= target) {
-      passed += problem.weight(i++) / mean_weight;
+// Reorders an odd number of values. It has no branches, which at these counts beats std::nth_element.
+double median(double* values, int count) {
+  double largest = 0;
+  for (int end = count; end > count / 2; --end) {
+    largest = values[end - 1];
+    for (int i = 0; i < end - 1; ++i) {
+      const double value = values[i];
+      values[i] = std::min(value, largest), largest = std::max(largest, value);
     }
-    rows[k] = problem.table.source_row(i);
   }
-
-  Vector centre = Vector::Zero(problem.table.cols());
-  Matrix sample(count, centre.size());
-  Table{count, problem.table.columns, rows.data()}.load(0, centre.data(), sample);
-  if (!sample.allFinite()) throw BadValue();
-  for (Index j = 1; j < centre.size(); ++j) {
-    double* values = sample.col(j).data();
-    std::nth_element(values, values + count / 2, values + count);
-    centre[j] = values[count / 2];
-  }
-  return centre;
+  return largest;
 }
 
 // The rows as the QR sees them: shifted, with columns scaled if `scale` is not empty, and weighted.
@@ -123,43 +107,40 @@ class Tree {
         blocks_(blocks_in(rows.problem.table.rows)),
         leaf_blocks_(std::max(std::clamp<Index>(blocks_ / 16, 4, 16), blocks_in(24 * design_))) {}
 
-  Matrix reduce(int threads) const {
+  void reduce(Absorber& absorber, int threads, Matrix& r) const {
     threads = threads_for(2.0 * blocks_ * kBlockRows * (design_ + 4) * (2 * cols_ - design_), threads);
     int depth = 0;
     while (threads > 1 && (1 << depth) < 16 * threads && (blocks_ >> depth) > leaf_blocks_) ++depth;
     const bool pipelined = (1 << depth) < 4 * threads && design_ >= 4 * Absorber::kTile;
-    Absorber absorber = make_absorber();
-    if (depth == 0 || pipelined) return subtree(0, blocks_, absorber, pipelined ? threads : 1);
+    if (depth == 0 || pipelined) return subtree(0, blocks_, absorber, pipelined ? threads : 1, r);
 
     std::vector<Matrix> parts(Index{1} << depth);
     parallel_for(length(parts), threads, [&] {
-      return [&, own = make_absorber()](Index part) mutable {
+      return [&, own = Absorber(kBlockRows, design_, cols_)](Index part) mutable {
         Index first = 0, end = blocks_;
         for (int level = depth - 1; level >= 0; --level)
           (part >> level & 1 ? first : end) = (first + end) / 2;
-        parts[part] = subtree(first, end, own, 1);
+        subtree(first, end, own, 1, parts[part]);
       };
     });
     for (Index gap = 1; gap < length(parts); gap *= 2) {
       for (Index i = 0; i < length(parts); i += 2 * gap) absorb_factor(parts[i + gap], parts[i], absorber, 1);
     }
-    return std::move(parts[0]);
+    r = std::move(parts[0]);
   }
 
  private:
-  Absorber make_absorber() const { return {rows_.problem.table.rows, design_, cols_}; }
-
-  Matrix subtree(Index first, Index end, Absorber& absorber, int threads) const {
+  void subtree(Index first, Index end, Absorber& absorber, int threads, Matrix& r) const {
     if (end - first > leaf_blocks_) {
-      Matrix r = subtree(first, (first + end) / 2, absorber, threads);
-      absorb_factor(subtree((first + end) / 2, end, absorber, threads), r, absorber, threads);
-      return r;
+      Matrix second;
+      subtree(first, (first + end) / 2, absorber, threads, r);
+      subtree((first + end) / 2, end, absorber, threads, second);
+      return absorb_factor(second, r, absorber, threads);
     }
-    Matrix r = Matrix::Zero(design_ + 1, cols_);
+    r.setZero(design_ + 1, cols_);
     absorb_blocks(end - first, r, absorber, threads, [&](Index b, Absorber& into) {
       rows_.load((first + b) * kBlockRows, into.start(rows_.rows_in(first + b)));
     });
-    return r;
   }
 
   const Rows& rows_;
@@ -196,13 +177,37 @@ void undo_scaling(Matrix& r, const Vector& scale) {
 
 }  // namespace
 
-Factor factorize(const Problem& problem, int threads) {
-  Factor factor;
+// The median of a few rows, spaced evenly by weight. It is central enough to save the digits that centring
+// saves, costs no pass, ignores outliers, and leaves integers exact and a constant column exactly zero.
+void Factorizer::find_centre(const Problem& problem, double mean_weight, Vector& centre) {
+  constexpr int kMost = 15;
+  const Index n = problem.table.rows;
+  const int count = n > 4 * kMost ? kMost : n > 8 ? 5 : 3;
+  std::array<Index, kMost> rows;
+  double passed = 0;
+  for (Index k = 0, i = 0; k < count; ++k) {
+    const double target = (k + 0.5) / count * n;
+    if (!problem.weights) i = static_cast<Index>(target);
+    while (problem.weights && i + 1 < n && passed + problem.weight(i) / mean_weight <= target) {
+      passed += problem.weight(i++) / mean_weight;
+    }
+    rows[k] = problem.table.source_row(i);
+  }
+
+  sample_.columns = problem.table.columns, sample_.order = rows.data();
+  auto values = absorber_.scratch(count);
+  sample_.load(0, centre.data(), values);
+  sample_.order = nullptr;
+  // A value that is not finite gets into the factor, with or without this, and is reported from there.
+  for (Index j = 1; j < centre.size(); ++j) centre[j] = median(values.col(j).data(), count);
+}
+
+void Factorizer::operator()(const Problem& problem, int threads, Factor& factor) {
   factor.responses = problem.responses, factor.intercept = problem.intercept;
   const Index n = problem.table.rows, cols = problem.table.cols();
   const double mean_weight = summarize_weights(problem, factor);
-  factor.shift =
-      problem.intercept && factor.nobs > 0 ? central_values(problem, mean_weight) : Vector::Zero(cols);
+  factor.shift.setZero(cols);
+  if (problem.intercept && factor.nobs > 0) find_centre(problem, mean_weight, factor.shift);
   Rows rows{problem, factor.shift};
 
   if (2 * n <= problem.design()) {
@@ -211,15 +216,41 @@ Factor factorize(const Problem& problem, int threads) {
       rows.load(b * kBlockRows, factor.r.middleRows(b * kBlockRows, rows.rows_in(b)));
     }
     if (!factor.r.allFinite()) throw BadValue();
-    return factor;
+    return;
   }
 
   // Checking the result is far cheaper than checking the data.
-  factor.r = Tree(rows).reduce(threads);
-  if (!needs_scaling(factor)) return factor;
+  Tree(rows).reduce(absorber_, threads, factor.r);
+  if (!needs_scaling(factor)) return;
   rows.scale = moderating_scales(rows);
-  if ((rows.scale.array() != 1).any()) factor.r = Tree(rows).reduce(threads);
+  if ((rows.scale.array() != 1).any()) Tree(rows).reduce(absorber_, threads, factor.r);
   undo_scaling(factor.r, rows.scale);
+}
+
+bool Factorizer::extend(Factor& factor, const Problem& more) {
+  const Index n = more.table.rows;
+  Matrix& r = factor.r;
+  if (factor.nobs == 0 || n > kBlockRows || r.rows() <= factor.design()) return false;
+  Factor counts;
+  const double weight = n * summarize_weights(more, counts);
+  if (factor.intercept && weight > r(0, 0) * r(0, 0)) return false;  // the shift would not be central
+
+  const auto block = absorber_.start(n);
+  Rows{more, factor.shift}.load(0, block);
+  for (Index j = 0; j < r.cols(); ++j) {
+    double size = 0;
+    for (Index i = 0; i < n; ++i) size += std::abs(block(i, j));
+    for (Index i = 0; i < std::min(j + 1, r.rows()); ++i) size += std::abs(r(i, j));
+    if (size != 0 && !is_moderate(size)) return false;
+  }
+  absorber_.absorb(r);
+  factor.nobs += counts.nobs, factor.log_weights += counts.log_weights;
+  return true;
+}
+
+Factor factorize(const Problem& problem, int threads) {
+  Factor factor;
+  Factorizer{problem}(problem, threads, factor);
   return factor;
 }
 

@@ -3,16 +3,20 @@
 #include <numeric>
 
 #include "qr/reflect.hpp"
+#include "qr/solver.hpp"
 #include "scaling.hpp"
 
 namespace leapfit {
 namespace {
 
+constexpr Index kMostUnblocked = 24;  // below this, the blocked solver's set-up costs more than it saves
+
 // Solves the leading triangle of `r` for each column of `sides`, in place.
 void back_substitute(const Matrix& r, MatrixOut sides) {
   const Index order = sides.rows();
-  if (order > 24) return r.topLeftCorner(order, order).triangularView<Eigen::Upper>().solveInPlace(sides);
-  for (Index i = order - 1; i >= 0; --i) {  // the blocked solver's set-up would cost more than this
+  if (order > kMostUnblocked)
+    return r.topLeftCorner(order, order).triangularView<Eigen::Upper>().solveInPlace(sides);
+  for (Index i = order - 1; i >= 0; --i) {
     for (Index j = 0; j < sides.cols(); ++j) {
       if (sides(i, j) == 0) continue;
       const double x = sides(i, j) /= r(i, i);
@@ -21,106 +25,147 @@ void back_substitute(const Matrix& r, MatrixOut sides) {
   }
 }
 
-// Applies the rank rule. The kept columns gather as a triangle at the left of `work`, with its inverse beside
-// it. Column j of the inverse is (-b, 1) / R_jj, so the rule keeps a column when |inverse| . noise < 1.
-struct Triangle {
-  Matrix work, inverse;
-  Vector noise;   // tolerance times length, by column of `work`
-  Indices order;  // where each column of `work` was at first
-  Index rank = 0;
-
-  void reduce(Index candidates, Index most) {
-    constexpr Index kChunk = 96;  // columns whose inverses are found in one blocked solve
-    inverse.setZero(most, most);
-    while (rank < std::min(most, candidates)) {
-      Index end = rank;
-      while (end < std::min({most, candidates, rank + kChunk})) {
-        if (work.col(end).tail(work.rows() - end).norm() <= noise[end]) {
-          discard(end,
-                  candidates--);  // aliased whatever b is, and even more so if an earlier column is noise
-          continue;
-        }
-        reflect_first_column(work.bottomRightCorner(work.rows() - end, work.cols() - end));
-        ++end;
-      }
-      auto chunk = inverse.block(0, rank, end, end - rank);
-      chunk.setZero();
-      chunk.bottomRows(end - rank).setIdentity();
-      back_substitute(work, chunk);
-      while (rank < end && inverse.col(rank).head(rank + 1).cwiseAbs().dot(noise.head(rank + 1)) < 1) ++rank;
-      if (rank < end) discard(rank, candidates--);
+// Finds the upper part of columns `first` up to `end` of the inverse of the leading triangle of `r`.
+void invert(const Matrix& r, Index first, Index end, Matrix& inverse) {
+  if (end > kMostUnblocked) {
+    auto chunk = inverse.block(0, first, end, end - first);
+    chunk.setZero();
+    chunk.bottomRows(end - first).setIdentity();
+    return back_substitute(r, chunk);
+  }
+  for (Index j = first; j < end; ++j) inverse(j, j) = 1 / r(j, j);
+  for (Index i = end - 2; i >= 0; --i) {  // row by row, since the columns do not wait on each other
+    for (Index j = std::max(first, i + 1); j < end; ++j) {
+      double sum = 0;
+      for (Index k = j; k > i; --k) sum -= r(i, k) * inverse(k, j);
+      inverse(i, j) = sum * inverse(i, i);
     }
   }
-
-  void discard(Index column, Index candidates) {
-    std::copy(work.col(column + 1).data(), work.col(candidates).data(), work.col(column).data());
-    std::copy(noise.data() + column + 1, noise.data() + candidates, noise.data() + column);
-    order.erase(order.begin() + column);
-  }
-};
+}
 
 }  // namespace
+
+// The kept columns gather as a triangle at the left of `work_`, with its inverse in `inverse_`, and `order`
+// follows them. Column j of the inverse is (-b, 1) / R_jj, so the rule keeps a column when |inverse| . noise
+// < 1.
+Index Solver::apply_rank_rule(Indices& order, Index most) {
+  constexpr Index kChunk = 96;  // columns whose inverses are found in one blocked solve
+  const Index rows = work_.rows();
+  const auto discard = [&](Index column) {
+    std::copy(work_.col(column + 1).data(), work_.col(length(order)).data(), work_.col(column).data());
+    std::copy(noise_.data() + column + 1, noise_.data() + length(order), noise_.data() + column);
+    order.erase(order.begin() + column);
+  };
+  const auto is_determined = [&](Index j) {
+    double share = 0;
+    for (Index i = 0; i <= j; ++i) share += std::abs(inverse_(i, j)) * noise_[i];
+    return share < 1;
+  };
+
+  inverse_.resize(most, most);
+  Index rank = 0;
+  while (rank < std::min(most, length(order))) {
+    Index end = rank;
+    while (end < std::min({most, length(order), rank + kChunk})) {
+      const auto rest = work_.col(end).tail(rows - end);
+      const bool reduced = height_of(rest) == 1;
+      if ((reduced ? std::abs(rest[0]) : rest.norm()) <= noise_[end]) {
+        discard(end);  // aliased whatever b is, and even more so if an earlier column is noise
+        continue;
+      }
+      if (!reduced) reflect_first_column(work_.bottomRightCorner(rows - end, work_.cols() - end));
+      ++end;
+    }
+    invert(work_, rank, end, inverse_);
+    while (rank < end && is_determined(rank)) ++rank;
+    if (rank < end) discard(rank);
+  }
+  order.resize(rank);
+  return rank;
+}
+
+void Solver::operator()(const Factor& factor, const Indices& columns, const VectorIn& tolerance,
+                        Solution& s) {
+  const Index count = length(columns), m = factor.responses, rows = factor.r.rows();
+  const bool intercept = factor.intercept && count > 0 && columns[0] == 0;
+
+  work_.resize(rows, count + m);
+  norms_.resize(count + m), scale_.resize(count + m), noise_.resize(count), s.shift.resize(count + m);
+  for (Index j = 0; j < count + m; ++j) {
+    const Index column = j < count ? columns[j] : factor.design() + j - count;
+    s.shift[j] = intercept ? factor.shift[column] : 0;
+    norms_[j] = unshifted_norm(factor, column);
+    scale_[j] = moderating_scale(norms_[j]);
+    work_.col(j) = factor.shifted(column, s.shift[j]) * scale_[j];
+    if (j < count) noise_[j] = std::max(tolerance[column], 1e-50) * (norms_[j] * scale_[j]);
+  }
+  s.kept.resize(count);
+  std::iota(s.kept.begin(), s.kept.end(), 0);
+  const Index rank = apply_rank_rule(s.kept, std::min({count, rows, factor.nobs}));
+
+  s.centred_coef.setZero(count, m), s.effects.setZero(count, m), s.inverse.setZero(count, rank);
+  s.independence.setZero(count), s.unit_std_err.setZero(count);
+  s.residual_norm.resize(m), s.model_norm.resize(m);
+  for (Index k = 0; k < rank; ++k) {
+    s.independence[s.kept[k]] = std::abs(work_(k, k)) / (norms_[s.kept[k]] * scale_[s.kept[k]]);
+    for (Index i = 0; i <= k; ++i) {
+      const double entry = s.inverse(s.kept[i], k) = inverse_(i, k) * scale_[s.kept[i]];
+      s.unit_std_err[s.kept[i]] += entry * entry;
+    }
+  }
+  for (const Index j : s.kept) {
+    const double norm = std::sqrt(s.unit_std_err[j]);
+    s.unit_std_err[j] = is_moderate(norm) ? norm : safe_norm(s.inverse.row(j));
+  }
+
+  for (Index j = 0; j < m; ++j) {
+    const auto response = work_.col(count + j);
+    const double unit = 1 / scale_[count + j];
+    for (Index k = 0; k < rank; ++k) s.effects(s.kept[k], j) = response[k] * unit;
+    s.model_norm[j] = safe_norm(s.effects.col(j).tail(count - intercept));
+    s.residual_norm[j] = rank < factor.nobs ? safe_norm(response.tail(rows - rank)) * unit : 0;
+  }
+  back_substitute(work_, work_.topRightCorner(rank, m));
+  for (Index j = 0; j < m; ++j) {
+    const double unit = 1 / scale_[count + j];
+    for (Index k = 0; k < rank; ++k)
+      s.centred_coef(s.kept[k], j) = work_(k, count + j) * (scale_[s.kept[k]] * unit);
+  }
+
+  s.coef = s.centred_coef;
+  if (!intercept || rank == 0) return;
+  const auto unshifted_intercept = [&](const double* centred, double level) {
+    double moved = 0;
+    for (Index j = 1; j < count; ++j) moved += s.shift[j] * centred[j];
+    return centred[0] + (level - moved);
+  };
+  for (Index j = 0; j < m; ++j) {
+    s.coef(0, j) = unshifted_intercept(s.centred_coef.col(j).data(), s.shift[count + j]);
+    s.effects(0, j) += s.shift[count + j] * (work_(0, 0) / scale_[0]);
+  }
+  auto first_row = noise_.head(rank);  // of the inverse without the shift; the rule is done with this memory
+  for (Index k = 0; k < rank; ++k) first_row[k] = unshifted_intercept(s.inverse.col(k).data(), 0);
+  s.unit_std_err[0] = safe_norm(first_row);
+}
+
+void Solver::operator()(const Factor& factor, const VectorIn& tolerance, Solution& solution) {
+  all_.resize(factor.design());
+  std::iota(all_.begin(), all_.end(), 0);
+  (*this)(factor, all_, tolerance, solution);
+}
 
 double unshifted_norm(const Factor& factor, Index column) { return safe_norm(factor.shifted(column, 0)); }
 
 Solution solve(const Factor& factor, const Indices& columns, const VectorIn& tolerance) {
-  const Index count = length(columns), m = factor.responses, rows = factor.r.rows();
-  const bool intercept = factor.intercept && count > 0 && columns[0] == 0;
-
-  Solution s;
-  Triangle t{Matrix(rows, count + m), {}, Vector(count), Indices(count)};
-  std::iota(t.order.begin(), t.order.end(), 0);
-  Vector norms(count + m), scale(count + m);
-  s.shift.resize(count + m);
-  for (Index j = 0; j < count + m; ++j) {
-    const Index column = j < count ? columns[j] : factor.design() + j - count;
-    s.shift[j] = intercept ? factor.shift[column] : 0;
-    norms[j] = unshifted_norm(factor, column);
-    scale[j] = moderating_scale(norms[j]);
-    t.work.col(j) = factor.shifted(column, s.shift[j]) * scale[j];
-    if (j < count) t.noise[j] = std::max(tolerance[column], 1e-50) * (norms[j] * scale[j]);
-  }
-  t.reduce(count, std::min({count, rows, factor.nobs}));
-
-  const Index rank = t.rank;
-  s.kept = std::move(t.order), s.kept.resize(rank);
-  Matrix slopes = t.work.topRightCorner(rank, m);
-  back_substitute(t.work, slopes);
-  s.centred_coef.setZero(count, m), s.effects.setZero(count, m), s.inverse.setZero(count, rank);
-  s.independence.setZero(count), s.residual_norm.setZero(m), s.model_norm.resize(m);
-  for (Index k = 0; k < rank; ++k) {
-    s.independence[s.kept[k]] = std::abs(t.work(k, k)) / (norms[s.kept[k]] * scale[s.kept[k]]);
-    for (Index i = 0; i <= k; ++i) s.inverse(s.kept[i], k) = t.inverse(i, k) * scale[s.kept[i]];
-  }
-  for (Index j = 0; j < m; ++j) {
-    const auto response = t.work.col(count + j);
-    const double unit = 1 / scale[count + j];
-    for (Index k = 0; k < rank; ++k) {
-      s.centred_coef(s.kept[k], j) = slopes(k, j) * (scale[s.kept[k]] * unit);
-      s.effects(s.kept[k], j) = response[k] * unit;
-    }
-    s.model_norm[j] = safe_norm(s.effects.col(j).tail(count - intercept));
-    if (rank < factor.nobs) s.residual_norm[j] = safe_norm(response.tail(rows - rank)) * unit;
-  }
-
-  s.coef = s.centred_coef;
-  s.unit_std_err = s.inverse.rowwise().norm();
-  for (const Index j : s.kept) {
-    if (!is_moderate(s.unit_std_err[j])) s.unit_std_err[j] = safe_norm(s.inverse.row(j));
-  }
-  if (intercept && rank > 0) {
-    const auto centre = s.shift.head(count).transpose(), level = s.shift.tail(m).transpose();
-    s.coef.row(0) += level - centre.lazyProduct(s.centred_coef);
-    s.effects.row(0) += level * (t.work(0, 0) / scale[0]);
-    s.unit_std_err[0] = safe_norm(s.inverse.row(0) - centre.lazyProduct(s.inverse));
-  }
-  return s;
+  Solution solution;
+  Solver{}(factor, columns, tolerance, solution);
+  return solution;
 }
 
 Solution solve(const Factor& factor, const VectorIn& tolerance) {
-  Indices all(factor.design());
-  std::iota(all.begin(), all.end(), 0);
-  return solve(factor, all, tolerance);
+  Solution solution;
+  Solver{}(factor, tolerance, solution);
+  return solution;
 }
 
 }  // namespace leapfit

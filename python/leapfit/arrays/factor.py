@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from leapfit import _core, _stored
+from leapfit.arrays.inputs import TOO_LARGE
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -38,8 +39,13 @@ class Factor(NamedTuple):
         """The number of columns of X."""
         return len(self.shift) - self.responses - self.intercept
 
-    def solve(self, columns: Iterable[int] | None = None, *, intercept: bool = True) -> Solution:
-        """Fit these columns of X, in this order, after the factor's intercept unless that is turned off."""
+    def solve(
+        self, columns: Iterable[int] | None = None, *, intercept: bool = True, several: bool = False
+    ) -> Solution:
+        """Fit these columns of X, in this order, after the factor's intercept unless that is turned off.
+
+        With `several`, statistics have a leading axis for the response even if there is only one.
+        """
         from leapfit.arrays.solution import Solution
 
         chosen = list(range(self.n_columns) if columns is None else columns)
@@ -47,11 +53,16 @@ class Factor(NamedTuple):
             raise ValueError(f"columns must lie from 0 to {self.n_columns - 1}, not {chosen}")
         intercept = intercept and self.intercept
         design = np.array([0] * intercept + [j + self.intercept for j in chosen], dtype=np.intp)
-        return Solution(self, _core.solve(self[:6], design, self.tolerance), intercept)
+        return Solution(self, _core.solve(self[:6], design, self.tolerance), intercept, design, several)
 
     def merge(self, other: Factor) -> Factor:
         """The factor of the rows of both."""
-        return Factor(*_core.merge(self[:6], other[:6]), np.maximum(self.tolerance, other.tolerance))
+        if (self.n_columns, *self[2:4]) != (other.n_columns, *other[2:4]):
+            raise ValueError("factors must have the same columns, responses and intercept to be merged")
+        try:
+            return Factor(*_core.merge(self[:6], other[:6]), np.maximum(self.tolerance, other.tolerance))
+        except _core.BadValue:
+            raise ValueError(TOO_LARGE) from None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _stored.reduce("factor", self._asdict())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -42,33 +43,45 @@ def ols(
     X : array_like of shape (n, p) or (n,)
         Predictors of any real dtype and layout, with no column for the intercept.
     y : array_like of shape (n,) or (n, m)
-        The response. With m of them, statistics have a leading axis of length m, and `residuals`, `fitted` and
-        predictions have a column for each.
+        The response. With m of them, statistics have a leading axis of length m, and `residuals`, `fitted`
+        and predictions have a column for each.
     weights : array_like of shape (n,), optional
         Precisions, not counts. A row of weight zero counts nowhere.
     intercept : bool
         Whether to fit an intercept. It is the first coefficient.
     tol : float, optional
-        The relative error in the data, below which a column that depends on earlier ones is aliased. The default
-        is 32 epsilon, or 1e-7 for float32 columns.
+        The relative error in the data, below which a column that depends on earlier ones is aliased. The
+        default is 32 epsilon, or 1e-7 for float32 columns.
     copy : bool, optional
-        Whether the fit keeps its own copy of X. By default it copies up to about a million entries. Otherwise it
-        keeps a checksum, and a method that reads the rows again raises an error if they have changed.
+        Whether the fit keeps its own copy of X. By default it copies up to about a million entries. Otherwise
+        it keeps a checksum, and a method that reads the rows again raises an error if they have changed.
     threads : int, optional
         The most threads to use. Results have the same bits on any number. See `runtime` for the default.
 
     Returns
     -------
     Fit
+        If X is a Dask array or data frame, its blocks are reduced where they lie, and the result is a
+        `Solution`: a fit without the values by row.
     """
+    if type(X) is not np.ndarray and inputs.is_dask(X):
+        from leapfit.adapters.dask import factor_of
+
+        factor = factor_of(X, y, weights, intercept, tol, threads)
+        return factor.solve(several=np.ndim(y) == 2)  # type: ignore[return-value]
     x, response, w = inputs.as_rows(X, y, weights)
-    intercept = inputs.as_flag("intercept", intercept)
+    # A formula may have no terms at all.
+    intercept = (
+        inputs.as_flag("intercept", intercept)
+        if isinstance(X, Columns)
+        else inputs.as_intercept(intercept, x)
+    )
     n, p = x.shape
-    if p == 0 and not intercept and not isinstance(X, Columns):
-        raise ValueError(f"X has no columns (its shape is {x.shape}) and intercept is False: nothing to fit")
     copy = n * p <= _MOST_ENTRIES_COPIED if copy is None else inputs.as_flag("copy", copy)
     if copy:
         x = x.map_rows(np.array) if isinstance(x, Columns) else x.copy("K")
+    elif not isinstance(x, Columns):
+        x = x.view()  # whose shape and dtype the caller cannot set
     rows = Rows(x, response.copy("K"), None if w is None else w.copy())
     return Fit(rows, intercept, inputs.as_tolerance(tol, x, intercept), threads, borrowed=not copy)
 
@@ -101,13 +114,11 @@ class Fit(Solution):
             )
         except _core.BadValue:
             rows.refuse_bad_value()
-        super().__init__(Factor(*factor, tolerance), solved, intercept)
+        super().__init__(Factor(*factor, tolerance), solved, intercept, None, rows.y.ndim == 2)
         if self.nobs == 0:
             raise ValueError("weights are all zero")
         self._rows, self._threads = rows, threads
         self._fingerprint = fingerprint if borrowed else None
-        if rows.y.ndim == 2:
-            self._response = slice(None)
 
     @statistic
     def fitted(self) -> Floats:
@@ -145,9 +156,9 @@ class Fit(Solution):
         se_fit: bool = False,
         weights: ArrayLike | None = None,
     ) -> Floats:
-        """Predict as `Solution.predict` does. Without `X`, it predicts the fitted rows, with their weights."""
+        """Predict as `Solution.predict` does. Without `X`, it predicts the fitted rows, at their weights."""
         if X is not None:
-            return super().predict(X, interval=interval, level=level, se_fit=se_fit, weights=weights)
+            return self._predict(X, interval, level, se_fit, weights)
         weights = self._rows.weights if weights is None else weights
         x = self._x() if interval or se_fit else self._rows.x
         return self._with_uncertainty(x, self.fitted.copy(), interval, level, se_fit, weights)
@@ -163,8 +174,8 @@ class Fit(Solution):
     def response(self, j: int) -> Fit:
         """Return the fit of column j of a 2-D y alone, which has the measures of influence."""
         y = self._rows.y.reshape(len(self._rows.y), -1)
-        if not -y.shape[1] <= j < y.shape[1]:
-            raise ValueError(f"j must lie from 0 to {y.shape[1] - 1}, not {j}")
+        if not isinstance(j, Integral) or not -y.shape[1] <= j < y.shape[1]:
+            raise ValueError(f"j must be a whole number from 0 to {y.shape[1] - 1}, not {j!r}")
         rows = Rows(self._x(), y[:, j], self._rows.weights)
         borrowed = self._fingerprint is not None
         return Fit(rows, self.intercept, self.factor.tolerance, self._threads, borrowed=borrowed)
@@ -227,7 +238,9 @@ class Fit(Solution):
     @statistic
     def loocv_rmse(self) -> float:
         """The root of `press` over the number of rows."""
-        return float(np.sqrt(self.press / self.nobs))
+        residuals = self._weighted_loo_residuals
+        unit = np.abs(residuals).max() or 1.0  # `press` itself may be out of range
+        return float(unit * np.sqrt(np.square(residuals / unit).sum() / self.nobs))
 
     @_quietly
     def rstandard(self) -> Floats:

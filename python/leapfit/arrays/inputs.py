@@ -18,6 +18,7 @@ Design: TypeAlias = "NDArray[Any] | Columns"
 Tolerance: TypeAlias = "float | Floats"
 
 SINGLE_TOLERANCE = 1e-7
+TOO_LARGE = "X, y or weights are too large: a column's length exceeds 1e308"
 _READ_IN_PLACE = frozenset(map(np.dtype, "f8 f4 i8 i4 i2 i1 u8 u4 u2 u1".split()))  # noqa: SIM905
 
 
@@ -34,7 +35,7 @@ class Rows(NamedTuple):
         refuse_non_finite("y", self.y)
         if self.weights is not None:
             check_weights(self.weights)
-        raise ValueError("X, y or weights are too large: a column's length exceeds 1e308") from None
+        raise ValueError(TOO_LARGE) from None
 
     def take(self, rows: NDArray[Any]) -> Rows:
         x = self.x.map_rows(lambda array: array[rows]) if isinstance(self.x, Columns) else self.x[rows]
@@ -51,7 +52,7 @@ def as_rows(x: ArrayLike | Columns, y: ArrayLike, weights: ArrayLike | None) -> 
     if len(response) != n:
         raise ValueError(f"X has {n} rows but y has {len(response)}")
     if response is not y or weights is not None:
-        _refuse_other_labels(X=x, y=y, weights=weights)
+        refuse_other_labels(X=x, y=y, weights=weights)
     return Rows(design, response, None if weights is None else as_weights(weights, n))
 
 
@@ -78,13 +79,23 @@ def _frame_columns(frame: Any) -> Columns:
     return Columns(columns, len(frame))
 
 
+def column_names(x: Any) -> list[str] | None:
+    """The names of the columns of a data frame or an Arrow table."""
+    names = x.column_names if hasattr(x, "num_columns") else getattr(x, "columns", None)
+    return None if names is None or isinstance(x, Columns) else [str(name) for name in names]
+
+
+def is_dask(values: object) -> bool:
+    return hasattr(type(values), "to_delayed")
+
+
 def as_real(name: str, values: ArrayLike) -> NDArray[Any]:
     if type(values) is np.ndarray and values.dtype in _READ_IN_PLACE:
         return values
     if hasattr(values, "toarray"):
         raise ValueError(f"{name} is a sparse matrix: pass {name}.toarray()")
     if hasattr(values, "recordmask") and np.ma.is_masked(values):
-        _refuse_first(name, np.ma.getmaskarray(values), "a masked value")
+        _refuse_first(name, np.ma.getmaskarray(np.asanyarray(values)), "a masked value")
     try:
         array = np.asarray(values)
     except ValueError as error:
@@ -114,7 +125,8 @@ def as_weights(weights: ArrayLike, n_rows: int) -> Floats:
         raise ValueError(
             f"weights must have one entry for each of the {n_rows} rows, not shape {array.shape}"
         )
-    return np.ascontiguousarray(array.reshape(n_rows), dtype=np.float64)
+    weights = np.ascontiguousarray(array.reshape(n_rows), dtype=np.float64)
+    return weights if weights.flags.aligned else weights.copy()
 
 
 def check_weights(weights: Floats) -> None:
@@ -137,7 +149,7 @@ def _refuse_first(name: str, bad: NDArray[np.bool], what: str, values: NDArray[A
     raise ValueError(f"{name} has {what}{shown}{' at ' * bool(where)}{where}") from None
 
 
-def _refuse_other_labels(**arguments: object) -> None:
+def refuse_other_labels(**arguments: object) -> None:
     """Rows are matched by position, so pandas objects whose labels differ are probably a mistake."""
     labelled = [(name, item.index) for name, item in arguments.items() if hasattr(item, "iloc")]  # type: ignore[attr-defined]
     for name, index in labelled[1:]:
@@ -151,20 +163,33 @@ def _refuse_other_labels(**arguments: object) -> None:
 def as_tolerance(tol: float | None, x: Design, intercept: bool) -> Tolerance:
     """The rank rule's tolerance: one for all columns, or one for the intercept and each column."""
     if tol is not None:
-        if not isinstance(tol, Real) or not 0 <= tol < 1:
-            raise ValueError(f"tol must be a number from 0 up to 1, not {tol!r}")
-        return float(tol)
+        return checked_tol(tol)
     if isinstance(x, Columns):
         single = [column.single_precision for column in x.columns]
+    elif x.dtype.char == "f":
+        single = [True] * x.shape[1]
     else:
-        single = [True] * x.shape[1] if x.dtype.char == "f" else []
+        return _core.DEFAULT_TOLERANCE
     if not any(single):
         return _core.DEFAULT_TOLERANCE
     return np.where([False] * intercept + single, SINGLE_TOLERANCE, _core.DEFAULT_TOLERANCE)
 
 
+def checked_tol(tol: float) -> float:
+    if not isinstance(tol, Real) or not 0 <= tol < 1:
+        raise ValueError(f"tol must be a number from 0 up to 1, not {tol!r}")
+    return float(tol)
+
+
+def as_intercept(intercept: object, x: Design) -> bool:
+    """The `intercept` argument, without which X must have a column."""
+    if not as_flag("intercept", intercept) and x.shape[1] == 0:
+        raise ValueError(f"X has no columns (its shape is {x.shape}) and intercept is False: nothing to fit")
+    return bool(intercept)
+
+
 def as_flag(name: str, value: object) -> bool:
-    if value not in (True, False):
+    if not isinstance(value, int | np.bool | np.integer) or value not in (True, False):
         raise ValueError(f"{name} must be True or False, not {value!r}")
     return bool(value)
 

@@ -29,7 +29,11 @@ def runtime() -> Runtime:
 def thread_count(threads: int | None, entries: float = float("inf")) -> int:
     """The most threads for a call on this many matrix entries."""
     if threads is not None:
-        if not isinstance(threads, Integral) or not 1 <= threads <= _MOST_THREADS:
+        if (
+            isinstance(threads, bool)
+            or not isinstance(threads, Integral)
+            or not 1 <= threads <= _MOST_THREADS
+        ):
             raise ValueError(f"threads must be a whole number from 1 to {_MOST_THREADS}, not {threads!r}")
         return int(threads)
     if entries < 10_000:  # asking the system would take a good part of the call

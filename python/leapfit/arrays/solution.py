@@ -8,13 +8,14 @@ import numpy as np
 
 from leapfit import _core, _stored
 from leapfit.arrays import distributions, inputs
+from leapfit.arrays.columns import Columns
+from leapfit.arrays.estimable import warn_if_not_estimable
 from leapfit.arrays.runtime import thread_count
 from leapfit.arrays.statistics import Statistics, statistic
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
-    from leapfit.arrays.columns import Columns
     from leapfit.arrays.factor import Factor
     from leapfit.arrays.inputs import Design, Floats
 
@@ -54,14 +55,28 @@ class Solution(Statistics):
     _threads: int | None = None
     _response: int | slice = 0  # with several responses, all of them, as a leading axis
 
-    def __init__(self, factor: Factor, solved: tuple[Any, ...], intercept: bool) -> None:
+    def __init__(
+        self,
+        factor: Factor,
+        solved: tuple[Any, ...],
+        intercept: bool,
+        columns: NDArray[np.intp] | None = None,
+        several: bool = False,
+    ) -> None:
         self.factor = factor
+        self._chosen = columns  # of the factor's design; None means all
+        if several or factor.responses > 1:
+            self._response = slice(None)
         self.intercept = intercept
         self.nobs = factor.nobs
         self._solved = Solved._make(solved)
         self.rank = len(solved[0])
         self._unit_std_err = self._solved.unit_std_err
         self._log_weights = factor.log_weights
+
+    @property
+    def _columns(self) -> NDArray[np.intp]:
+        return np.arange(len(self.aliased)) if self._chosen is None else self._chosen
 
     @property
     def _coef(self) -> Floats:  # type: ignore[override]
@@ -85,20 +100,8 @@ class Solution(Statistics):
         """Which coefficients are kept here although R's looser rule would call them aliased."""
         return ~self.aliased & (self._solved.independence < _R_TOLERANCE)
 
-    @statistic
-    def cov_unscaled(self) -> Floats:
-        """The inverse of X'WX, with NaN in the rows and columns of aliased coefficients."""
-        root = self._solved.inverse.copy()
-        if self.intercept:
-            root[0] -= self._solved.shift[: len(root)] @ root
-        return self._blank_aliased(root @ root.T)
-
-    def _blank_aliased(self, covariance: Floats) -> Floats:
-        return np.where(self.aliased | self.aliased[:, None], np.nan, covariance)
-
-    def vcov(self) -> Floats:
-        """Return the covariance matrix of the coefficients."""
-        return np.multiply.outer(np.square(self.sigma), self.cov_unscaled)
+    def _shifted_inverse(self) -> tuple[Floats, Floats]:
+        return self._solved.inverse, self._solved.shift[: len(self.aliased)]
 
     def predict(
         self,
@@ -127,11 +130,28 @@ class Solution(Statistics):
         Returns
         -------
         numpy.ndarray
-            The predictions. With `interval` or `se_fit` it has a last axis: the prediction, then the lower and
-            upper limits if asked for, then the standard error if asked for.
+            The predictions. With `interval` or `se_fit` it has a last axis: the prediction, then the lower
+            and upper limits if asked for, then the standard error if asked for.
+
+        Warns
+        -----
+        UserWarning
+            If a prediction depends on an aliased coefficient, so that the data do not determine it.
         """
+        return self._predict(X, interval, level, se_fit, weights)
+
+    def _predict(
+        self,
+        X: ArrayLike | Columns,
+        interval: Interval,
+        level: float,
+        se_fit: bool,
+        weights: ArrayLike | None,
+    ) -> Floats:
         x = as_new_rows(X, len(self.aliased) - self.intercept)
         fitted = predict_rows(x, self.intercept, self._solved.shift, self._solved.centred_coef, self._threads)
+        if not isinstance(X, Columns):  # whoever built those knows the rows' labels, and warns with them
+            warn_if_not_estimable(self, x, stacklevel=4)
         return self._with_uncertainty(x, fitted[:, self._response], interval, level, se_fit, weights)
 
     def _with_uncertainty(
@@ -174,6 +194,7 @@ class Solution(Statistics):
             "factor": self.factor,
             "intercept": self.intercept,
             "several": several,
+            "columns": self._chosen,
             **self._solved._asdict(),
         }
 
@@ -183,10 +204,10 @@ class Solution(Statistics):
     @classmethod
     def _from_state(cls, state: _stored.State) -> Self:
         self = cls.__new__(cls)
+        solved = tuple(state[key] for key in Solved._fields)
         Solution.__init__(
-            self, state["factor"], tuple(state[key] for key in Solved._fields), state["intercept"]
+            self, state["factor"], solved, state["intercept"], state["columns"], state["several"]
         )
-        self._response = slice(None) if state["several"] else 0
         return self
 
 

@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 
 class statistic(Generic[T]):
-    """A cached property in which 0 / 0 is a quiet NaN. Arrays are read-only, as later results build on them."""
+    """A cached property in which 0 / 0 is a quiet NaN. Arrays are read-only, as others build on them."""
 
     def __init__(self, formula: Callable[[Any], T]) -> None:
         self.formula = np.errstate(all="ignore")(formula)
@@ -67,7 +67,7 @@ class Statistics:
     @statistic
     def aliased(self) -> NDArray[np.bool]:
         """Which coefficients belong to columns that depend on earlier ones."""
-        return self._unit_std_err == 0
+        return np.equal(self._unit_std_err, 0)
 
     @statistic
     def coef(self) -> Floats:
@@ -156,6 +156,36 @@ class Statistics:
     def bic(self) -> Any:
         """Schwarz's criterion as R's BIC."""
         return -2 * self.loglik + np.log(self.nobs) * (self.rank + 1)
+
+    def _shifted_inverse(self) -> tuple[Floats, Floats]:
+        """R^-1 of the shifted columns, and their shifts."""
+        raise NotImplementedError
+
+    @statistic
+    def _correlation(self) -> Floats:
+        """Of the coefficients. Unlike their covariance it has no units, and so cannot overflow."""
+        inverse, shift = self._shifted_inverse()
+        root = inverse.copy()
+        if self.intercept:
+            root[..., :1, :] -= shift[..., None, :] @ inverse
+        root = root / self._unit_std_err[..., None]
+        return self._blank_aliased(root @ root.mT)
+
+    def _blank_aliased(self, covariance: Floats) -> Floats:
+        return np.where(self.aliased[..., None, :] | self.aliased[..., None], np.nan, covariance)
+
+    @np.errstate(all="ignore")
+    def _covariance(self, std_err: Floats) -> Floats:
+        return std_err[..., None] * std_err[..., None, :] * self._correlation
+
+    @statistic
+    def cov_unscaled(self) -> Floats:
+        """The inverse of X'WX, with NaN in the rows and columns of aliased coefficients."""
+        return self._covariance(self._unit_std_err)
+
+    def vcov(self) -> Floats:
+        """Return the covariance matrix of the coefficients."""
+        return self._covariance(self.std_err)
 
     def confint(self, level: float = 0.95) -> Floats:
         """Return the lower and upper confidence limits, with a row per coefficient."""

@@ -1,0 +1,148 @@
+"""A fit for each group of rows."""
+
+from __future__ import annotations
+
+import warnings
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from leapfit import _core, _stored
+from leapfit.arrays import inputs
+from leapfit.arrays.runtime import thread_count
+from leapfit.arrays.solution import as_new_rows
+from leapfit.arrays.stack import Fits
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from numpy.typing import ArrayLike, NDArray
+
+    from leapfit.arrays.inputs import Floats
+
+
+def ols_by(
+    X: ArrayLike,
+    y: ArrayLike,
+    by: ArrayLike,
+    *,
+    weights: ArrayLike | None = None,
+    intercept: bool = True,
+    vcov: bool = False,
+    tol: float | None = None,
+    threads: int | None = None,
+) -> GroupFits:
+    """Fit each group of rows, in one call.
+
+    A group with too few rows or dependent columns gets NaN where `ols` would, and affects no other.
+
+    Parameters
+    ----------
+    X, y, weights, intercept, tol, threads
+        As in `ols`.
+    by : array_like of shape (n,)
+        Each row's key, in any order: numbers, strings, dates, categories or tuples. None may be missing.
+    vcov : bool
+        Whether to keep what `GroupFits.vcov` needs, which is a square matrix for each group.
+
+    Returns
+    -------
+    GroupFits
+        Entry i is for ``keys[i]``. The keys are sorted, or in the order of a pandas categorical.
+    """
+    rows = inputs.as_rows(X, y, weights)
+    intercept, vcov = inputs.as_intercept(intercept, rows.x), inputs.as_flag("vcov", vcov)
+    n, p = rows.x.shape
+    inputs.refuse_other_labels(X=X, y=y, weights=weights, by=by)
+    group, keys = _number_groups(_as_keys(by, n))
+    tolerance = inputs.as_tolerance(tol, rows.x, intercept)
+    most = thread_count(threads, rows.y.size * (p + 2))
+    try:
+        stacked, fitted, residuals = _core.fit_groups(
+            *rows, intercept, tolerance, group, len(keys), vcov, most
+        )
+    except _core.BadValue:
+        rows.refuse_bad_value()
+    fits = GroupFits(stacked, intercept, rows.y.ndim == 2)
+    saturated = fits._stacked.nobs == fits._stacked.rank
+    if saturated.any():  # such a fit passes through every row that counts, so the rest is rounding
+        residuals[saturated[group] & (True if rows.weights is None else rows.weights > 0)] = 0
+    fits.keys, fits.fitted, fits.residuals = keys, fitted, residuals
+    return fits
+
+
+class GroupFits(Fits):
+    """The result of `ols_by`.
+
+    Attributes
+    ----------
+    keys : numpy.ndarray
+        The key of each group.
+    fitted, residuals : numpy.ndarray
+        With one entry per row of X, in the order of X.
+    """
+
+    keys: NDArray[Any]
+    fitted: Floats
+    residuals: Floats
+
+    def predict(self, X: ArrayLike, by: ArrayLike) -> Floats:
+        """Predict each new row from the fit of the group that `by` names."""
+        fields = self._stacked
+        width = len(fields.unit_std_err)
+        x = as_new_rows(X, width - self.intercept)
+        inputs.refuse_other_labels(X=X, by=by)
+        wanted = _as_keys(by, x.shape[0])
+        group = _as_keys(self.keys, len(self)).get_indexer(wanted)
+        if (group < 0).any():
+            row = int(np.argmax(group < 0))
+            raise ValueError(f"by has a key that was not fitted ({wanted.tolist()[row]!r:.40}) at row {row}")
+        threads = thread_count(None, group.size * len(fields.coef))
+        fitted = _core.predict_groups(x, self.intercept, group, fields.shift, fields.centred_coef, threads)
+        if not np.isfinite(fitted).all():
+            inputs.refuse_non_finite("X", x)
+        if (deficient := fields.rank[group] < width).any():
+            warnings.warn(
+                f"{deficient.sum()} of the new rows, the first being {np.argmax(deficient)}, are in groups "
+                "with an aliased coefficient, which counts as 0: the data may not determine them",
+                stacklevel=2,
+            )
+        return fitted if self._several else fitted[:, 0]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        by_row = {"keys": self.keys, "fitted": self.fitted, "residuals": self.residuals}
+        return _stored.reduce("group_fits", self._state() | by_row)
+
+    @classmethod
+    def _from_state(cls, state: _stored.State) -> Self:
+        self = super()._from_state(state)
+        self.keys, self.fitted, self.residuals = state["keys"], state["fitted"], state["residuals"]
+        return self
+
+
+def _as_keys(by: Any, n_rows: int) -> pd.Index[Any]:
+    import pandas as pd
+
+    if np.ma.is_masked(by):
+        by = by.tolist()  # with None where it is masked
+    # NumPy would turn a list's numbers into text beside strings, and would lose a categorical's order.
+    if not isinstance(by, list | tuple | pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
+        by = np.asarray(by)
+        if by.shape not in ((n_rows,), (n_rows, 1)):
+            raise ValueError(f"by must have one key for each of the {n_rows} rows, not shape {by.shape}")
+        by = by.reshape(n_rows).astype(
+            "f4" if by.dtype.char == "e" else by.dtype.newbyteorder("="), copy=False
+        )
+    if len(by) != n_rows:
+        raise ValueError(f"by must have one key for each of the {n_rows} rows, not {len(by)}")
+    keys: pd.Index[Any] = pd.Index(by, copy=False, tupleize_cols=False)
+    return keys
+
+
+def _number_groups(by: pd.Index[Any]) -> tuple[NDArray[np.intp], NDArray[Any]]:
+    try:
+        group, keys = by.factorize(sort=True)
+    except TypeError as error:
+        raise ValueError(f"by must hold keys that can be hashed and sorted: {error}") from None
+    if group.min() < 0:
+        raise ValueError(f"by has a missing key at row {np.argmin(group)}")
+    return group, np.asarray(keys)

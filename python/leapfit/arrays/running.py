@@ -1,0 +1,227 @@
+"""A fit that takes its rows a few at a time."""
+
+from __future__ import annotations
+
+from threading import Lock
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+
+from leapfit import _core, _stored
+from leapfit.arrays import inputs
+from leapfit.arrays.factor import Factor
+from leapfit.arrays.inputs import Rows
+from leapfit.arrays.runtime import thread_count
+from leapfit.arrays.solution import as_new_rows
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from leapfit.arrays.inputs import Floats, Tolerance
+    from leapfit.arrays.solution import Solution
+    from leapfit.arrays.subsets import Subsets
+
+_LEAST_BATCH = 512  # rows
+
+
+class _Level(NamedTuple):
+    factor: Factor  # of at most half as many rows as the level before
+    total: Factor  # of this level and all before it
+
+
+class RunningQR:
+    """Least squares on rows that arrive one by one, in chunks, or on other machines.
+
+    The answers are those of `ols` on all the rows, to rounding error. Factors are merged pairwise, so error
+    and memory grow with the logarithm of the number of rows. Several threads may add at once.
+
+    Parameters
+    ----------
+    n_columns : int
+        The number of columns of X.
+    intercept, tol, threads
+        As in `ols`.
+    """
+
+    def __init__(
+        self, n_columns: int, *, intercept: bool = True, tol: float | None = None, threads: int | None = None
+    ) -> None:
+        self.intercept = inputs.as_flag("intercept", intercept)
+        self.n_columns = inputs.as_count("n_columns", n_columns, least=1 - self.intercept)
+        self._tol = None if tol is None else inputs.checked_tol(tol)
+        self._threads = None if threads is None else thread_count(threads)
+        self._lock = Lock()
+        self._levels: list[_Level] = []
+        self._response_shape: tuple[int, ...] | None = None  # of one row of y
+        self._names: list[str] | None = None  # of the columns, once a data frame has come
+        # Rows wait here, as [X y weights], until there are enough to be worth a factor.
+        self._batch = max(_LEAST_BATCH, self.n_columns)
+        self._buffer: Floats = np.empty((0, 0))
+        self._waiting = 0
+        self._waiting_tolerance: Tolerance = 0.0
+
+    @property
+    def nobs(self) -> int:
+        """The number of rows of positive weight so far."""
+        with self._lock:
+            waiting = np.count_nonzero(self._buffer[: self._waiting, -1:])
+            return int(waiting) + (self._levels[-1].total.nobs if self._levels else 0)
+
+    def add(self, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Self:
+        """Add a chunk of rows, or one row, and return this object. A chunk that is refused changes nothing.
+
+        Parameters
+        ----------
+        X : array_like of shape (n, n_columns), or (n_columns,) for one row
+        y : array_like of shape (n,) or (n, m); for one row also a number, or of shape (m,)
+        weights : array_like of shape (n,), or a number for every row, optional
+        """
+        rows = self._as_rows(X, y, weights)
+        if rows is None:
+            return self
+        n, shape = len(rows.y), rows.y.shape[1:]
+        names = None if type(X) is np.ndarray else inputs.column_names(X)
+        tolerance = inputs.as_tolerance(self._tol, rows.x, self.intercept)
+        if n < self._batch:
+            with self._lock:
+                self._check_columns("y", shape, "X", names)
+                if self._stage(rows, tolerance):
+                    self._response_shape, self._names = shape, self._names or names
+                    return self
+        threads = thread_count(self._threads, rows.y.size * (self.n_columns + 2))
+        self._include(Factor.of(rows, self.intercept, tolerance, threads), "y", shape, "X", names)
+        return self
+
+    def merge(self, other: RunningQR) -> Self:
+        """Add all the rows of another `RunningQR`, which is left as it is, and return this object."""
+        if not isinstance(other, RunningQR):
+            raise ValueError(f"other must be a RunningQR, not {type(other).__name__}")
+        for name in ("n_columns", "intercept"):
+            if getattr(other, name) != getattr(self, name):
+                raise ValueError(
+                    f"other has {name}={getattr(other, name)}, but this has {getattr(self, name)}"
+                )
+        with other._lock:
+            factor, shape, names = other._total(), other._response_shape, other._names
+        if factor is not None and shape is not None:
+            if self._tol is not None:
+                factor = factor._replace(tolerance=self._tol)
+            self._include(factor, "other's y", shape, "other", names)
+        return self
+
+    @property
+    def factor(self) -> Factor:
+        """The triangular factor of all the rows so far."""
+        with self._lock:
+            factor = self._total()
+        if factor is None or factor.nobs == 0:
+            raise ValueError("no rows of positive weight have been added")
+        return factor
+
+    def solve(self) -> Solution:
+        """Return the fit of the rows so far: coefficients, tests and predictions. More may be added later."""
+        return self.factor.solve(several=bool(self._response_shape))
+
+    def best_subsets(self, **options: Any) -> Subsets:
+        """Search the rows so far, with the keywords of `best_subsets` but for `weights` and `intercept`."""
+        from leapfit.arrays.subsets import search_factor
+
+        return search_factor(self.factor, **{"threads": self._threads, **options})
+
+    def _as_rows(self, X: Any, y: Any, weights: Any) -> Rows | None:
+        """The checked chunk, or None if it is empty."""
+        x, response = (
+            as_new_rows([X] if isinstance(X, float | int | np.number) else X, self.n_columns),
+            inputs.as_real("y", y),
+        )
+        n = x.shape[0]
+        if n == 0 and response.shape[:1] == (0,):
+            return None
+        if n == 1 and response.ndim < 2 and response.shape != (1,) and (response.ndim == 0 or np.ndim(X) < 2):
+            response = response[None]
+        elif response is not y or weights is not None:
+            inputs.refuse_other_labels(X=X if n > 1 else None, y=y, weights=weights)
+        if weights is not None:
+            weights = inputs.as_real("weights", weights)
+            weights = np.full(n, weights) if weights.ndim == 0 else weights
+        return inputs.as_rows(x, response, weights)
+
+    def _check_columns(self, y: str, shape: tuple[int, ...], x: str, names: list[Any] | None) -> None:
+        if self._response_shape not in (None, shape):
+            raise ValueError(
+                f"{y} has rows of shape {shape}, but the earlier ones had {self._response_shape}"
+            )
+        if names and self._names and names != self._names:
+            j = next(j for j, name in enumerate(names) if name != self._names[j])
+            raise ValueError(
+                f"column {j} of {x} is {names[j]!r}, but in the earlier rows it was {self._names[j]!r}"
+            )
+
+    def _stage(self, rows: Rows, tolerance: Tolerance) -> bool:
+        """Put the rows in the buffer, unless they have a value that could be refused later."""
+        if self._waiting == 0:
+            width = self.n_columns + rows.y.size // len(rows.y) + 1
+            self._buffer = np.empty((2 * self._batch, width), order="F")
+            self._waiting_tolerance = tolerance
+        if not _core.stage(*rows, self._buffer, self._waiting):
+            return False
+        self._waiting += len(rows.y)
+        if tolerance is not self._waiting_tolerance:
+            self._waiting_tolerance = np.maximum(self._waiting_tolerance, tolerance)
+        if self._waiting >= self._batch:
+            self._push(self._waiting_factor())
+            self._waiting = 0
+        return True
+
+    def _waiting_factor(self) -> Factor:
+        table, p = self._buffer[: self._waiting], self.n_columns
+        rows = Rows(table[:, :p], table[:, p:-1], table[:, -1])
+        return Factor.of(
+            rows, self.intercept, self._waiting_tolerance, thread_count(self._threads, table.size)
+        )
+
+    def _include(
+        self, factor: Factor, y: str, shape: tuple[int, ...], x: str, names: list[Any] | None
+    ) -> None:
+        with self._lock:
+            self._check_columns(y, shape, x, names)
+            self._push(factor)
+            self._response_shape, self._names = shape, self._names or names
+
+    def _push(self, factor: Factor) -> None:
+        if factor.nobs == 0:
+            return
+        levels = self._levels.copy()
+        while levels and levels[-1].factor.nobs < 2 * factor.nobs:
+            factor = levels.pop().factor.merge(factor)
+        self._levels = [*levels, _Level(factor, levels[-1].total.merge(factor) if levels else factor)]
+
+    def _total(self) -> Factor | None:
+        total = self._levels[-1].total if self._levels else None
+        if not self._waiting:
+            return total
+        return self._waiting_factor() if total is None else total.merge(self._waiting_factor())
+
+    def __repr__(self) -> str:
+        return f"<RunningQR: n_columns={self.n_columns}, intercept={self.intercept}, nobs={self.nobs}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        with self._lock:
+            waiting = [self._waiting_factor()] if self._waiting else []
+            state = {
+                "n_columns": self.n_columns,
+                "intercept": self.intercept,
+                "tol": self._tol,
+                "response_shape": self._response_shape,
+                "names": self._names,
+                "factors": [level.factor for level in self._levels] + waiting,
+            }
+        return _stored.reduce("running_qr", state)
+
+    @classmethod
+    def _from_state(cls, state: _stored.State) -> Self:
+        self = cls(state["n_columns"], intercept=state["intercept"], tol=state["tol"])
+        self._response_shape, self._names = state["response_shape"], state["names"]
+        for factor in state["factors"]:
+            self._push(factor)
+        return self
