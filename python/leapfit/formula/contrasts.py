@@ -35,7 +35,9 @@ def contrast_columns(contrast: str | None, levels: Sequence[str]) -> tuple[list[
         if k - 1 > MAX_DEGREE:
             raise ValueError(f"polynomial contrasts take at most {MAX_DEGREE + 1} levels, not {k}")
         suffixes = [".L", ".Q", ".C", *(f"^{degree}" for degree in range(4, k))]
-        return suffixes[: k - 1], learn_polynomials(np.arange(k, dtype=np.float64), k - 1)["basis"].T
+        table = learn_polynomials(np.arange(k, dtype=np.float64), k - 1)[1]
+        table[np.abs(table) < 1e-15] = 0  # or an interaction could fit a column of rounding error
+        return suffixes[: k - 1], table
     if contrast == "sum":
         table = np.eye(k - 1, k)
         table[:, -1] = -1

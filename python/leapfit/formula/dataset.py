@@ -115,9 +115,7 @@ class Dataset:
                     self.constants[name] = copied(read_column(self.functions[name]))
                 except (ValueError, OverflowError) as error:
                     raise ValueError(f"the constant {name!r} cannot be used: {error}") from None
-            elif name in _CONSTANTS and not (
-                self.frame.is_partial and name != "pi"
-            ):  # T may be a lost column
+            elif name == "pi" or (name in _CONSTANTS and not self.frame.is_partial):  # T may be a lost column
                 self.constants[name] = _CONSTANTS[name]
             else:
                 raise self.frame.unknown(

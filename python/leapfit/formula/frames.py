@@ -108,7 +108,7 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
 def copied(value: Value) -> Value:
     if isinstance(value, Factor):
-        return replace(value, codes=value.codes.copy())
+        return replace(value, codes=value.codes.astype(np.int32))
     return Numbers(value.values.copy(), value.kind, value.finite, value.names)
 
 
@@ -136,13 +136,24 @@ def open_frame(data: Any, wanted: Sequence[str] = (), argument: str = "data") ->
 
     A dict may hold vectors of several lengths. Those that are `wanted` decide the rows.
     """
+    if isinstance(data, Frame):
+        return data
     if isinstance(data, pd.DataFrame):
         return _open_pandas(data, wanted)
     if isinstance(data, Mapping):
         return _open_mapping(data, wanted)
     if isinstance(data, np.ndarray) and data.dtype.names:
         return _open_mapping({name: data[name] for name in data.dtype.names}, wanted)
-    return _open_other(data, argument)
+    return _open_other(data, wanted, argument)
+
+
+def _owned(value: Value, n_columns: int, wanted: Sequence[str]) -> Value:
+    """A column of a frame that cannot be written to, except through a NumPy array that shares its memory.
+
+    Small data are copied for that reason. Large numbers are not: the fit keeps a checksum of them.
+    """
+    n_used = n_columns if "." in wanted else min(n_columns, len(wanted))
+    return copied(value) if isinstance(value, Factor) or len(value) * n_used <= _SMALL_CELLS else value
 
 
 def _open_pandas(data: pd.DataFrame, wanted: Sequence[str]) -> Frame:
@@ -156,15 +167,13 @@ def _open_pandas(data: pd.DataFrame, wanted: Sequence[str]) -> Frame:
             finite = bool(np.isfinite(block).all())
             return Frame(names, n_rows, index, lambda j: Numbers(block[j], kinds[j], finite))
     # From pandas 3 a shallow copy is enough: a write to either frame copies the column first.
-    # Small columns are copied all the same, in case the frame shares an array that the user can write to.
     snapshot = data.copy(deep=cells <= _SMALL_CELLS and not _COPY_ON_WRITE)
-    small = (cells if "." in wanted else min(cells, n_rows * len(wanted))) <= _SMALL_CELLS
     keys = data.columns
     by_name = keys.is_unique and keys.inferred_type == "string"
 
     def read(j: int) -> Value:
         value = read_column(snapshot[names[j]] if by_name else snapshot.iloc[:, j])
-        return value if _COPY_ON_WRITE and not small else copied(value)
+        return _owned(value, len(names), wanted) if _COPY_ON_WRITE else copied(value)
 
     return Frame(names, n_rows, index, read)
 
@@ -179,8 +188,7 @@ def _open_mapping(data: Mapping[Any, Any], wanted: Sequence[str]) -> Frame:
         deciding += vectors.values()
     n_rows = len(deciding[0]) if deciding else min(len(columns), 1)
     index = next((c.index for c in deciding if isinstance(c, pd.Series) and len(c) == n_rows), None)
-    small = n_rows * len(names) <= _SMALL_CELLS
-    if small:
+    if n_rows * len(names) <= _SMALL_CELLS:
         columns = [c.copy() if isinstance(c, np.ndarray | pd.Series | list) else c for c in columns]
 
     def read(j: int) -> Value:
@@ -191,7 +199,7 @@ def _open_mapping(data: Mapping[Any, Any], wanted: Sequence[str]) -> Frame:
     return Frame(names, n_rows, index, read)
 
 
-def _open_other(data: Any, argument: str) -> Frame:
+def _open_other(data: Any, wanted: Sequence[str], argument: str) -> Frame:
     import narwhals as nw
 
     if type(data).__module__.startswith("pyarrow") and hasattr(data, "column_names"):
@@ -210,5 +218,4 @@ def _open_other(data: Any, argument: str) -> Frame:
         def column(j: int) -> Any:
             return snapshot.get_column(names[j])
 
-    # Copied, because even these frames can share the memory of a NumPy array.
-    return Frame(names, n_rows, None, lambda j: copied(read_column(column(j))))
+    return Frame(names, n_rows, None, lambda j: _owned(read_column(column(j)), len(names), wanted))

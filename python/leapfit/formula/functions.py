@@ -131,9 +131,7 @@ def _powers(x: Floats, degree: int, raw: bool, memory: Memory) -> Floats:
         present = x[~np.isnan(x)]
         if all(len(pd.unique(part)) <= degree for part in (present[:1000], present)):
             raise ValueError(f"the degree, {degree}, must be less than the number of distinct values")
-        learnt = learn_polynomials(present, degree)
-        del learnt["basis"]  # fitted and new rows are computed alike, so that they agree to the last bit
-        memory.update(learnt)
+        memory.update(learn_polynomials(present, degree)[0])
     return evaluate_polynomials(x, **memory)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 
 from leapfit.formula.limits import MAX_PLAIN_LEVELS
 from leapfit.formula.syntax import Name, Node
@@ -12,6 +13,7 @@ _FEW_LEVELS = 10  # up to here, numerals among other labels are taken for codes,
 _SMALL_SAMPLE = 20  # up to here, a level for each row may be a saturated design
 _EXAMINED = 2_000  # levels; enough to tell what a column is
 _MISSING_MARKS = frozenset(["", "na", "n/a", "n.a.", "#n/a", "nan", "null", "<na>", "?", ".", "-", "--"])
+_FORMATTED = re.compile(r"[+-]?[$€£¥]?(\d{1,3}([,. ]\d{3})+|\d+)([.,]\d+)? ?[%€]?")  # $1,200.50 or 3,5 %
 
 
 def check_factor(node: Node, factor: Factor, levels: list[str]) -> None:
@@ -40,9 +42,15 @@ def check_factor(node: Node, factor: Factor, levels: list[str]) -> None:
 
 def _check_for_numbers(name: str, factor: Factor, levels: list[str]) -> None:
     numbers = {level: number for level in levels if not math.isnan(number := parse_number(level))}
+    strays = [level for level in levels if level not in numbers]
+    formatted = [level for level in strays if _FORMATTED.fullmatch(level.strip())]
+    if formatted and len(formatted) + len(numbers) > max(_FEW_LEVELS, 0.9 * len(levels)):
+        raise ValueError(
+            f"{name} is numbers held as text, such as {formatted[0][:40]!r}. Convert the column to numbers, "
+            f"or write factor({name}) to fit a coefficient for each value"
+        )
     if len(numbers) < 2:
         return
-    strays = [level for level in levels if level not in numbers]
     counts = dict(zip(factor.levels, factor.counts().tolist(), strict=True))
     numeric_rows = sum(counts[level] for level in numbers)
     if numeric_rows <= sum(counts[level] for level in strays):

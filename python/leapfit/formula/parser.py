@@ -9,7 +9,19 @@ from typing import Any
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedInput, UnexpectedToken
 
 from leapfit.formula.limits import MAX_CHARACTERS
-from leapfit.formula.syntax import KEYWORDS, Call, Chain, Name, Node, Number, Parentheses, String, Unary
+from leapfit.formula.syntax import (
+    KEYWORDS,
+    SYMBOLS,
+    Call,
+    Chain,
+    Name,
+    Node,
+    Number,
+    Parentheses,
+    String,
+    Symbol,
+    Unary,
+)
 
 # R's precedence, loosest first. "!" may start any operand and then takes a whole comparison, because the
 # parser shifts when it could also reduce.
@@ -45,7 +57,7 @@ COLON: ":"
 NOT: "!"
 POWER.2: /\^|\*\*/
 NUMBER.2: /(0[xX][0-9a-fA-F]{1,16}|([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?)L?/
-NAME: /(?![0-9])[\w.][\w.\u0300-\u036f\u0900-\u0dff\u0e31-\u0e4e]*|`([^`\\]|\\.)+`/
+NAME: /(?![0-9])[\w.][\w.\u0300-\u036f\u0900-\u0dff\u0e31-\u0e4e]*|`([^`\\]|\\.)*`/
 STRING: /"([^"\\]|\\.)*"|'([^'\\]|\\.)*'/
 %ignore /\s+/
 """
@@ -77,7 +89,9 @@ class _Builder(Transformer[Token, Any]):
 
     def name(self, tokens: list[Token]) -> Node:
         word = str(tokens[0])
-        return Number(KEYWORDS[word], word) if word in KEYWORDS else Name(_unquoted(word))
+        if word in KEYWORDS:
+            return Number(KEYWORDS[word], word)
+        return Symbol(word) if word in SYMBOLS else Name(_unquoted(word))
 
     def number(self, tokens: list[Token]) -> Node:
         digits = tokens[0].removesuffix("L")

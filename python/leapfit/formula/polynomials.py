@@ -13,8 +13,11 @@ import numpy as np
 from leapfit.formula.values import Floats
 
 
-def learn_polynomials(x: Floats, degree: int) -> dict[str, Any]:
-    """The recurrence of the polynomials orthonormal on `x`, which has over `degree` distinct values."""
+def learn_polynomials(x: Floats, degree: int) -> tuple[dict[str, Any], Floats]:
+    """The polynomials orthonormal on `x`, which has over `degree` distinct values.
+
+    Returns their recurrence, and a row of values for each degree from 1.
+    """
     center = float(x.mean())
     spread = float(np.abs(x - center).max())
     z = (x - center) / spread
@@ -29,7 +32,7 @@ def learn_polynomials(x: Floats, degree: int) -> dict[str, Any]:
             steps[k - 1, :k] += overlap
         steps[k - 1, k] = np.linalg.norm(column)
         basis[k] = column / steps[k - 1, k]
-    return {"center": center, "spread": spread, "constant": constant, "steps": steps, "basis": basis[1:].T}
+    return {"center": center, "spread": spread, "constant": constant, "steps": steps}, basis[1:]
 
 
 def evaluate_polynomials(x: Floats, center: float, spread: float, constant: float, steps: Floats) -> Floats:

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from leapfit.formula.limits import MAX_LEVELS
 from leapfit.formula.values import (
     Factor,
     Kind,
@@ -19,7 +20,6 @@ from leapfit.formula.values import (
     Value,
     as_factor,
     labelled,
-    logical,
     number_labels,
 )
 
@@ -40,8 +40,10 @@ def read_column(column: Any) -> Value:
     library = type(column).__module__.partition(".")[0]
     if library == "pyarrow":
         return read_column(column.to_pandas())
-    if library in ("polars", "narwhals"):
-        return _from_narwhals(column)
+    if library == "polars":
+        return _from_polars(column) if hasattr(column, "dtype") else read_column(column.to_numpy())
+    if library == "narwhals":
+        return read_column(column.to_native())
     if isinstance(column, np.generic) or (hasattr(column, "__array__") and not is_scalar(column)):
         return _from_numpy(np.asarray(column))
     # By way of objects, since NumPy would turn ["a", nan] into two strings.
@@ -70,7 +72,7 @@ def _from_numpy(array: NDArray[Any]) -> Value:
         return _from_matrix(np.asarray(array))
     kind = array.dtype.kind
     if kind in "fiub":
-        return Numbers(np.ascontiguousarray(array, np.float64), _number_kind(array.dtype), kind != "f")
+        return Numbers(np.asarray(array, np.float64), _number_kind(array.dtype), kind != "f")
     if kind == "M":
         if np.datetime_data(array.dtype)[0] in "YMWD":
             return Numbers((array - _EPOCH) / np.timedelta64(1, "D"), "date")
@@ -107,9 +109,7 @@ def _from_extension(array: Any) -> Value:
         return _from_numpy(array.tz_convert(None).to_numpy())
     if isinstance(dtype, pd.SparseDtype) or dtype.kind not in "fiub":
         return _from_numpy(np.asarray(array))
-    return Numbers(
-        np.ascontiguousarray(array.to_numpy(np.float64, na_value=np.nan)), _number_kind(dtype.numpy_dtype)
-    )
+    return Numbers(array.to_numpy(np.float64, na_value=np.nan), _number_kind(dtype.numpy_dtype))
 
 
 def _from_text(array: Any) -> Factor:
@@ -127,9 +127,8 @@ def _labels(categories: pd.Index[Any]) -> list[str]:
 
 def _label(item: object) -> str:
     if isinstance(item, bool | np.bool_ | float):
-        return number_labels(np.array([item], np.float64), "real" if isinstance(item, float) else "logical")[
-            0
-        ]
+        kind: Kind = "real" if isinstance(item, float) else "logical"
+        return number_labels(np.array([item], np.float64), kind)[0]
     return item.decode(errors="backslashreplace") if isinstance(item, bytes) else str(item)
 
 
@@ -167,26 +166,17 @@ def _from_objects(array: NDArray[Any]) -> Value:
     raise ValueError(f"it holds values of type {found}, which are neither numbers nor text")
 
 
-def _from_narwhals(column: Any) -> Value:
-    import narwhals as nw
+def _from_polars(series: Any) -> Value:
+    import polars as pl
 
-    series = nw.from_native(column, series_only=True)
     dtype = series.dtype
-    if series.implementation.is_pyarrow() or series.implementation.is_pandas_like():
-        return read_column(series.to_native())
-    if isinstance(dtype, nw.String | nw.Categorical | nw.Enum):
-        text = series.cast(nw.String)
-        levels = (
-            list(dtype.categories) if isinstance(dtype, nw.Enum) else text.drop_nulls().unique().to_list()
-        )
-        if not levels:
-            return logical(np.zeros(len(series)), np.ones(len(series), bool))
-        codes = text.replace_strict(levels, range(len(levels)), return_dtype=nw.Int32).fill_null(-1)
-        factor = Factor(codes.to_numpy(), tuple(levels), is_text=not isinstance(dtype, nw.Enum))
-        # A Polars Categorical has no order but the alphabet's: its codes depend on what else was loaded.
-        return as_factor(factor) if isinstance(dtype, nw.Categorical) else factor
-    if dtype.is_numeric() or dtype.is_boolean():
-        kind: Kind = "logical" if dtype.is_boolean() else "integer" if dtype.is_integer() else "real"
-        values = np.ascontiguousarray(series.cast(nw.Float64).to_numpy())
-        return Numbers(values, "single" if dtype == nw.Float32 else kind)
-    return _from_numpy(series.to_numpy())
+    if dtype.is_numeric() or dtype == pl.Boolean:
+        kind: Kind = "logical" if dtype == pl.Boolean else "integer" if dtype.is_integer() else "real"
+        return Numbers(series.cast(pl.Float64).to_numpy(), "single" if dtype == pl.Float32 else kind)
+    if dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return _from_numpy(series.to_numpy())
+    # Only an Enum has an order of its own: a Categorical's codes depend on what else was loaded.
+    coded = series if dtype == pl.Enum else series.cast(pl.Enum(series.unique().drop_nulls().cast(pl.String)))
+    codes = coded.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+    factor = Factor(codes, tuple(coded.dtype.categories), is_text=dtype != pl.Enum)
+    return as_factor(factor) if dtype == pl.Categorical and len(factor.levels) <= MAX_LEVELS else factor

@@ -205,16 +205,15 @@ def row_expression(text: str, frame: Frame) -> Node:
 def _read_extra(dataset: Dataset, argument: str, given: Any, needed: Mask | None) -> RowValues:
     if isinstance(given, RowValues):
         return given
-    try:
-        expression = row_expression(given, dataset.frame) if isinstance(given, str) else given
-        value = dataset.value(expression) if isinstance(expression, Node) else None
-    except ValueError as error:
-        raise ValueError(f"{argument}: {error}") from None
-    if value is None:
-        expression, value = (
-            None,
-            read_vector(given, argument, dataset.frame.index, dataset.frame.n_rows, needed),
-        )
+    frame, expression = dataset.frame, None
+    if isinstance(given, str | Node):
+        try:
+            expression = row_expression(given, frame) if isinstance(given, str) else given
+            value = dataset.value(expression)
+        except ValueError as error:
+            raise ValueError(f"{argument}: {error}") from None
+    else:
+        value = read_vector(given, argument, frame.index, frame.n_rows, needed)
     if argument == "subset" and getattr(value, "kind", "") != "logical":
         raise ValueError("subset must be boolean, with True for each row to keep")
     return RowValues(vector(value, argument), expression)
@@ -240,9 +239,7 @@ def choose_sample(
         and all(map(_looks_complete, values))
     )
     checked = [] if assumed else values
-    removed = formula.removed  # these lose their incomplete rows too, as in R
-    if frame.is_partial:
-        removed = tuple(node for node in removed if all(name in frame for name in node.names()))
+    removed = [node for node in formula.removed if _can_be_missing(dataset, node)]
     missing = missing_rows([*checked, *map(dataset.value, removed)])
     extras: Extras = {}
     chosen = None
@@ -259,13 +256,22 @@ def choose_sample(
         return Sample(dataset, extras, None, 0, assumed_complete=assumed)
     rows = np.flatnonzero(kept)
     n_chosen = frame.n_rows if chosen is None else int(np.count_nonzero(chosen))
+    if not n_chosen:
+        raise ValueError("subset keeps no row")
     if not len(rows):
-        raise (
-            _no_rows(dataset, [*formula.used, *removed], extras)
-            if n_chosen
-            else ValueError("subset keeps no row")
-        )
+        raise _no_rows(dataset, [*formula.used, *removed], extras)
     return Sample(dataset, extras, rows, n_chosen - len(rows), assumed_complete=assumed)
+
+
+def _can_be_missing(dataset: Dataset, removed: Node) -> bool:
+    """Whether a removed variable loses its incomplete rows, as in R. One that cannot be read does not."""
+    try:
+        dataset.value(removed)
+    except ValueError:
+        if dataset.frame.is_partial or (isinstance(removed, Name) and removed.name in dataset.frame):
+            return False
+        raise
+    return True
 
 
 def _kept(chosen: Mask | None, missing: Mask | None) -> Mask | None:

@@ -23,7 +23,8 @@ _BINDING = {
 _UNSPACED = frozenset(["/", "^", ":", "%%", "%/%"])
 
 KEYWORDS = {"TRUE": 1.0, "FALSE": 0.0, "NA": math.nan, "NaN": math.nan, "Inf": math.inf}
-_RESERVED = {*KEYWORDS, "NULL", "if", "else", "repeat", "while", "function", "for", "in", "next", "break"}
+SYMBOLS = (".", "NULL")
+_RESERVED = {*KEYWORDS, *SYMBOLS, "if", "else", "repeat", "while", "function", "for", "in", "next", "break"}
 _PLAIN_NAME = re.compile(r"(?:[^\W\d_]|\.(?!\d))[\w.]*")
 _ESCAPES = {"\\": "\\\\", "\n": "\\n", "\t": "\\t", "\r": "\\r"}
 
@@ -81,6 +82,13 @@ class Name(Node):
 
     def _write(self, parts: list[str]) -> str:
         return name_text(self.name)
+
+
+class Symbol(Name):
+    """A bare dot or NULL, as opposed to a column of that name."""
+
+    def _write(self, parts: list[str]) -> str:
+        return self.name
 
 
 class Number(Node):

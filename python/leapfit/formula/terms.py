@@ -154,7 +154,7 @@ def plain_terms(node: Node) -> list[Name]:
     """The names that stand as terms in a right-hand side, outside any call."""
     if combines_terms(node):
         return [name for child in node.children for name in plain_terms(child)]
-    return [node] if isinstance(node, Name) and not is_dot(node) else []
+    return [node] if type(node) is Name else []
 
 
 def names_in(text: str) -> tuple[str, ...]:

@@ -13,7 +13,6 @@ from leapfit.arrays.columns import Column, Columns
 from leapfit.arrays.fit import Fit, ols
 from leapfit.formula import Design
 from leapfit.formula.values import Floats
-from leapfit.report.numbers import format_column
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -150,8 +149,10 @@ class Labelled:
     def confint(self, level: float = 0.95) -> pd.DataFrame:
         """Return confidence limits, with a row per coefficient and R's columns, such as "2.5 %"."""
         limits = self.fit.confint(level)
-        tails = format_column([50 * (1 - level), 50 * (1 + level)], 3)
-        return pd.DataFrame(limits, self.design.names, [f"{tail.strip()} %" for tail in tails])
+        tails = [50 * (1 - level), 50 * (1 + level)]
+        shortest = (np.format_float_positional(tail, 3, fractional=False, trim="-") for tail in tails)
+        decimals = max(len(text.partition(".")[2]) for text in shortest)
+        return pd.DataFrame(limits, self.design.names, [f"{tail:.{decimals}f} %" for tail in tails])
 
     def extract_aic(self, k: float = 2) -> tuple[int, float]:
         """Return R's `extractAIC`: the number of coefficients, and n log(RSS / n) plus `k` for each."""

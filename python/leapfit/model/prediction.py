@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -133,14 +134,11 @@ def _not_estimable(fit: Fit, columns: Columns) -> Mask:
     relation = solve_triangular(triangle, q.T @ r[:, aliased]) if fit.rank else np.zeros((0, p))
     # The size that each column had in the fit, in units of a row of average weight.
     typical = np.hypot.reduce(r, axis=0) / np.sqrt(fit.nobs * np.exp(fit.factor.log_weights / fit.nobs))
+    matrix = Columns([Column()] * fit.intercept + columns.columns, columns.n_rows)
     doubtful = np.zeros(columns.n_rows, bool)
     for start in range(0, columns.n_rows, _ROWS_AT_A_TIME):
-        part = slice(start, min(start + _ROWS_AT_A_TIME, columns.n_rows))
-        sliced = [
-            Column(None if values is None else values[part], None if codes is None else codes[part], lookup)
-            for values, codes, lookup, _ in columns.columns
-        ]
-        x = Columns([Column()] * fit.intercept + sliced, part.stop - start).dense() - shift
+        part = slice(start, start + _ROWS_AT_A_TIME)
+        x = matrix.map_rows(itemgetter(part)).dense() - shift
         size = np.abs(x) + typical + 1e-8 * np.abs(shift)
         gap = np.abs(x[:, aliased] - x[:, ~aliased] @ relation)
         doubtful[part] = (
