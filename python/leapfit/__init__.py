@@ -14,6 +14,7 @@ from leapfit.arrays.stack import Fits
 
 if TYPE_CHECKING:
     from leapfit import datasets as datasets
+    from leapfit import plot as plot
     from leapfit.inference import add1 as add1
     from leapfit.inference import anova as anova
     from leapfit.inference import aov as aov
@@ -74,8 +75,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    if name == "datasets":
-        return import_module("leapfit.datasets")
+    if name in ("datasets", "plot"):
+        return import_module(f"leapfit.{name}")
     if name not in _HOME:
         raise AttributeError(f"module 'leapfit' has no attribute {name!r}")
     value = globals()[name] = getattr(import_module(_HOME[name]), name)

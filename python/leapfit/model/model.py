@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping
 from enum import Enum
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,9 @@ from leapfit.model.fitting import Options, call_text, check_contrasts, fit_desig
 from leapfit.model.labelled import Labelled
 from leapfit.model.prediction import predict
 from leapfit.model.storage import design_from_state, design_state
+
+if TYPE_CHECKING:
+    from leapfit.plot.canvas import AnyFigure
 
 
 class _Default(Enum):
@@ -289,6 +292,12 @@ class Model(Labelled):
         from leapfit.inference import regression_report
 
         return regression_report(self)
+
+    def plot(self, *, labels: int = 3, fig: AnyFigure | None = None) -> AnyFigure:
+        """Draw R's four diagnostic panels, with this many extreme rows labelled, and return the figure."""
+        from leapfit.plot import diagnostics
+
+        return diagnostics(self, labels=labels, fig=fig)
 
     def __repr__(self) -> str:
         from leapfit.report import model_text

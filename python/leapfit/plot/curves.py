@@ -1,0 +1,295 @@
+"""Figures of the data with what the model predicts."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from leapfit.formula.values import Floats
+from leapfit.model import Model
+from leapfit.plot import marks
+from leapfit.plot.canvas import (
+    BLUE,
+    GREY,
+    LITERAL,
+    AnyFigure,
+    Style,
+    axes,
+    chosen,
+    legend,
+    name_axes,
+    new_figure,
+    panels,
+    styles,
+    wrapped,
+)
+from leapfit.plot.variables import Surface, Variable, checked, predictor_columns, response
+
+Bands = Literal["confidence", "prediction", "both"] | None
+Models = Sequence[Model] | Mapping[str, Model]
+
+_GRID = 200
+_BANDS: dict[str, list[Any]] = {
+    "confidence": ["confidence"],
+    "prediction": ["prediction"],
+    "both": ["confidence", "prediction"],
+}
+
+
+def _horizontal(model: Model, x: str | None, other: str | None = None) -> Variable:
+    """The named column, or else the model's first that is numbers, or else its first."""
+    if x is not None:
+        return Variable(model, x)
+    names = [name for name in predictor_columns(model) if name != other]
+    if not names:
+        raise ValueError(f"{model.formula} has no predictor to draw against: name a column")
+    variables = (Variable(model, name) for name in names)
+    return next((variable for variable in variables if not variable.levels), None) or Variable(
+        model, names[0]
+    )
+
+
+def _grid(models: Sequence[Model], x: Variable, origin: bool) -> Floats:
+    """Where to predict. It runs on to the origin unless x is inside a function, which may be undefined there."""
+    grid = x.grid(_GRID)
+    nodes = [node for model in models for node in model.design.formula.used if node.children]
+    if origin and not x.levels and not any(x.name in node.names() for node in nodes):
+        return np.linspace(min(grid[0], 0), max(grid[-1], 0), _GRID)
+    return grid
+
+
+def _line(ax: Axes, x: Variable, grid: Floats, y: Floats, style: Style) -> Any:
+    marker = style.marker if x.levels else ""
+    return ax.plot(x.place(grid), y, **style._replace(marker=marker)._asdict(), zorder=3, label="_fit")[0]
+
+
+def _bands(
+    ax: Axes, surface: Surface, x: Variable, values: list[Floats], interval: Bands, level: float, color: str
+) -> list[tuple[Any, str]]:
+    """Shade the confidence band and dot the prediction band. Returns their entries for a legend."""
+    entries = []
+    for kind in [] if interval is None else chosen("interval", interval, _BANDS):
+        places, (low, high) = x.place(values[0]), surface(*values, interval=kind, level=level)
+        style: dict[str, Any] = {"color": color, "label": f"_{kind}", "zorder": 2.5}
+        band: Any
+        if x.levels:
+            width, dashes = (6, "-") if kind == "confidence" else (1, ":")
+            band = ax.vlines(places, low, high, lw=width, linestyle=dashes, alpha=width**-0.7, **style)
+        elif kind == "confidence":
+            band = ax.fill_between(places, low, high, alpha=0.2, linewidth=0, **style)
+        else:
+            band, _ = ax.plot(places, low, places, high, linestyle=":", linewidth=1, **style)
+        entries.append((band, f"{100 * level:g}% {kind}"))
+    return entries
+
+
+def _finish(ax: Axes, x: Variable, y_name: str, caption: str, origin: bool = False) -> Axes:
+    if origin:
+        for rule in (ax.axhline, ax.axvline):
+            rule(0, color=GREY, linewidth=0.8, label="_reference")
+        ax.update_datalim([(0, 0)])
+        ax.autoscale_view()
+    name_axes(ax, x.name, y_name, caption)
+    x.mark(ax.xaxis)
+    return ax
+
+
+def fit(
+    model: Model,
+    x: str | None = None,
+    *,
+    by: str | None = None,
+    at: Mapping[str, Any] | None = None,
+    interval: Bands = None,
+    level: float = 0.95,
+    fitted: bool = False,
+    segments: bool = False,
+    origin: bool = False,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the response against a column, with the fitted line or curve.
+
+    Parameters
+    ----------
+    model : Model
+    x : str, optional
+        A column of the data. The default is the model's first numeric one.
+    by : str, optional
+        A column whose levels each get a marker and, if the model uses it, a line.
+    at : mapping, optional
+        Values for the model's other columns. By default each is held at its mean or its commonest level.
+    interval : {None, "confidence", "prediction", "both"}
+        The bands to draw. With weights, a prediction band follows them if they were given as an expression of
+        the model's columns, and is otherwise for a row of mean weight.
+    level : float
+        The bands' coverage.
+    fitted, segments : bool
+        Whether to mark each row's fitted value, and to join it to the response.
+    origin : bool
+        Whether to draw axes through 0.
+    ax : Axes, optional
+    """
+    (y_name, y), across = response(model), _horizontal(model, x, by)
+    groups = None if by is None else Variable(model, by, as_levels=True)
+    surface = Surface(model, [across, groups] if groups else [across], at)
+    looks = styles(len(groups.levels) if groups else 1, f"by={by!r}")
+    grid, places, own = _grid([model], across, origin), across.place(across.values), model.fitted.to_numpy()
+    ax = axes(ax)
+    if segments:
+        rows = marks.visible_rows([places, y], cells=100)
+        ax.vlines(places[rows], own[rows], y[rows], color=GREY, linewidth=0.6, label="_segments")
+    entries: list[tuple[Any, str]] = []
+    if groups:
+        for code, (name, look) in enumerate(zip(groups.levels, looks, strict=True)):
+            inside = groups.values == code
+            handle: Any = marks.points(ax, places[inside], y[inside], color=look.color, marker=look.marker)
+            if by in surface.used:
+                values = [grid, np.full(len(grid), code)]
+                handle = handle, _line(ax, across, grid, surface(*values), look)
+                bands = _bands(ax, surface, across, values, interval, level, look.color)
+            entries.append((handle, name))
+    else:
+        marks.points(ax, places, y)
+    if by not in surface.used:
+        values = [grid, np.zeros(len(grid))] if groups else [grid]
+        look = Style(GREY if groups else BLUE, "s", "none" if across.levels else "-")
+        _line(ax, across, grid, surface(*values), look)
+        bands = _bands(ax, surface, across, values, interval, level, look.color)
+    if fitted:
+        own = np.where(np.isnan(y), np.nan, own)
+        entries.append((marks.points(ax, places, own, color=BLUE, marker="x", label="_fitted"), "Fitted"))
+    if entries + bands:
+        legend(ax, entries + bands, by)
+    return _finish(ax, across, y_name, surface.caption, origin)
+
+
+def _named(models: Models) -> list[tuple[str, Model]]:
+    if isinstance(models, Model) or not len(models):
+        raise ValueError("models must be a list of models, or a dict of them by name")
+    if isinstance(models, Mapping):
+        return [(str(name), checked(model)) for name, model in models.items()]
+    return [(checked(model).formula, model) for model in models]
+
+
+def fits(models: Models, x: str | None = None, *, origin: bool = False, ax: Axes | None = None) -> Axes:
+    """Draw several fits of one response on the first one's data.
+
+    `models` is a list, or a dict whose keys go in the legend. The other parameters are those of `fit`.
+    """
+    named = _named(models)
+    every = [model for _, model in named]
+    y_name, y = response(every[0])
+    if others := {response(model)[0] for model in every} - {y_name}:
+        raise ValueError(f"the models have different responses, {y_name} and {min(others)}: use fit_panels")
+    x = _horizontal(next(filter(predictor_columns, every), every[0]), x).name
+    across = Variable(every[0], x)
+    grid, looks = _grid(every, across, origin), styles(len(every), "models")
+    surfaces = [Surface(model, [across], None) for model in every]
+    ax = axes(ax)
+    marks.points(ax, across.place(across.values), y)
+    lines = [
+        _line(ax, across, grid, surface(grid), look) for surface, look in zip(surfaces, looks, strict=True)
+    ]
+    legend(ax, [(line, name) for line, (name, _) in zip(lines, named, strict=True)])
+    return _finish(ax, across, y_name, "", origin)
+
+
+def fit_panels(
+    models: Models, *, share: bool = True, fig: AnyFigure | None = None, **options: Any
+) -> AnyFigure:
+    """Draw `fit` of each model in its own panel, as for Anscombe's quartet.
+
+    With `share` the panels have the same limits. `options` go to `fit`.
+    """
+    named = _named(models)
+    fig, grid = panels(fig, len(named), "models")
+    for ax, (name, model) in zip(grid, named, strict=True):
+        if share and ax is not grid[0]:
+            ax.sharex(grid[0])
+            ax.sharey(grid[0])
+        caption = fit(model, ax=ax, **options).get_title()
+        ax.set_title(f"{wrapped(name)}\n{caption}".strip(), fontsize="medium", **LITERAL)
+    return fig
+
+
+def interaction(
+    model: Model,
+    x: str,
+    by: str,
+    *,
+    values: Sequence[float] | None = None,
+    at: Mapping[str, Any] | None = None,
+    interval: Bands = None,
+    level: float = 0.95,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the fitted response against `x`, with a line for each of some values of `by`.
+
+    Those are a factor's levels, or else `values`, which by default are the mean and one standard deviation to
+    each side. The other parameters are those of `fit`.
+    """
+    across, other = Variable(model, x), Variable(model, by)
+    surface = Surface(model, [across, other], at)
+    if other.levels:
+        if values is not None:
+            raise ValueError(f"values is for numbers, and {by} is a factor")
+        settings, notes = other.grid(0), [""] * len(other.levels)
+    elif values is None:
+        settings = other.present.mean() + other.present.std(ddof=1) * np.array([-1, 0, 1])
+        notes = [" (mean − sd)", " (mean)", " (mean + sd)"]
+    else:
+        settings, notes = np.asarray(values, np.float64), [""] * len(values)
+    looks, grid = styles(len(settings), f"by={by!r}"), across.grid(_GRID)
+    ax = axes(ax)
+    entries, bands = [], []
+    for setting, note, look in zip(settings, notes, looks, strict=True):
+        places = [grid, np.full(len(grid), setting)]
+        entries.append((_line(ax, across, grid, surface(*places), look), other.text(setting) + note))
+        bands = _bands(ax, surface, across, places, interval, level, look.color)
+    legend(ax, entries + bands, by)
+    return _finish(ax, across, f"Fitted {response(model)[0]}", surface.caption)
+
+
+def plane(
+    model: Model,
+    x1: str | None = None,
+    x2: str | None = None,
+    *,
+    at: Mapping[str, Any] | None = None,
+    ax: Any = None,
+) -> Any:
+    """Draw the response against two columns in 3-D, with the fitted plane or surface.
+
+    Rows above the surface are filled and those below it open. `x1` and `x2` default to the model's first numeric
+    columns, `at` is as for `fit`, and `ax` must have ``projection="3d"``.
+    """
+    if ax is not None and getattr(ax, "name", "") != "3d":
+        raise TypeError('ax must be an Axes with projection="3d"')
+    first = _horizontal(model, x1, x2)
+    second = _horizontal(model, x2, first.name)
+    surface, (y_name, y) = Surface(model, [first, second], at), response(model)
+    u, v = np.meshgrid(first.grid(15), second.grid(15))
+    mesh = surface(u.ravel(), v.ravel()).reshape(u.shape)
+    rows = marks.visible_rows([first.values, second.values, y], cells=40)
+    y, below = y[rows], surface(first.values[rows], second.values[rows])
+    a, b = first.place(first.values[rows]), second.place(second.values[rows])
+    ax = new_figure(6.4, 5.4).add_subplot(projection="3d") if ax is None else ax
+    ax.plot_wireframe(
+        first.place(u), second.place(v), mesh, color=BLUE, linewidth=0.5, label="_fit", zorder=3
+    )
+    if len(rows) <= 300:
+        gaps = np.full(len(rows), np.nan)
+        drops = (np.c_[top, bottom, gaps].ravel() for top, bottom in ((a, a), (b, b), (y, below)))
+        ax.plot(*drops, color=GREY, linewidth=0.6, label="_segments")
+    for side, fill in ((y >= below, "full"), (y < below, "none")):
+        marks.points(ax, a[side], b[side], y[side], cells=40, fillstyle=fill)
+    name_axes(ax, first.name, second.name, surface.caption)
+    ax.set_zlabel(wrapped(y_name), **LITERAL)
+    ax.locator_params(nbins=5)
+    first.mark(ax.xaxis)
+    second.mark(ax.yaxis)
+    ax.set_box_aspect(None, zoom=0.88)  # the layout leaves no room for the labels of 3-D axes
+    return ax

@@ -1,0 +1,196 @@
+"""Figures of residuals, among them R's four diagnostic panels."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+from scipy.special import ndtri
+
+from leapfit.formula.values import Floats
+from leapfit.model import Model
+from leapfit.plot.canvas import BLUE, RED, AnyFigure, axes, chosen, name_axes, panels
+from leapfit.plot.lowess import lowess
+from leapfit.plot.marks import label_rows, largest, points, reference_line
+from leapfit.plot.variables import Variable, checked, counted, predictor_columns
+
+Kind = Literal["raw", "standardized", "studentized"]
+
+_COOK_LEVELS = (0.5, 1.0)
+
+
+def _residuals(model: Model, kind: Kind) -> tuple[str, Floats]:
+    fit = checked(model).fit
+    kinds = {
+        "raw": ("Residuals", lambda: fit.residuals),
+        "standardized": ("Standardized residuals", fit.rstandard),
+        "studentized": ("Studentized residuals", fit.rstudent),
+    }
+    name, compute = chosen("kind", kind, kinds)
+    return name, counted(model, compute())
+
+
+def _smooth(ax: Axes, x: Floats, y: Floats) -> None:
+    if np.ptp(x) > 1e-13 * np.abs(x).max() or np.isnan(x).any():  # not if x differs only by rounding
+        ax.plot(*lowess(x, y), color=RED, linewidth=1.5, label="_smooth")
+
+
+def residuals(
+    model: Model,
+    against: str | None = None,
+    *,
+    kind: Kind = "raw",
+    smooth: bool = True,
+    labels: int = 3,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the residuals against the fitted values, a variable or the order of the rows.
+
+    Parameters
+    ----------
+    model : Model
+    against : str, optional
+        A column of the data, an expression such as ``"log(x)"``, or ``"row"`` for the position in the data. The
+        default is the fitted values.
+    kind : {"raw", "standardized", "studentized"}
+        The residuals, `rstandard` or `rstudent`.
+    smooth : bool
+        Whether to add a lowess curve.
+    labels : int
+        How many of the largest residuals to label by index.
+    ax : Axes, optional
+    """
+    name, y = _residuals(model, kind)
+    variable = None
+    if against is None:
+        x_name, x = "Fitted values", model.fitted.to_numpy()
+    elif isinstance(against, str) and against == "row" and against not in model.design.sample.dataset.frame:
+        x_name, x = "Row", model.design.sample.positions.astype(np.float64)
+    else:
+        variable = Variable(model, against)
+        x_name, x = against, variable.place(variable.values)
+    extreme = largest(np.abs(y), labels)
+    ax = axes(ax)
+    reference_line(ax)
+    points(ax, x, y)
+    if smooth and not (variable and variable.levels):
+        _smooth(ax, x, y)
+    label_rows(ax, x, y, model.row_labels, extreme)
+    name_axes(ax, x_name, name)
+    if variable:
+        variable.mark(ax.xaxis)
+    elif against:
+        ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    return ax
+
+
+def qq(model: Model, *, kind: Kind = "standardized", labels: int = 3, ax: Axes | None = None) -> Axes:
+    """Draw the sorted residuals against normal quantiles, with a line through the quartiles.
+
+    The parameters are those of `residuals`.
+    """
+    name, y = _residuals(model, kind)
+    extreme = largest(np.abs(y), labels)
+    n = int(np.isfinite(y).sum())
+    order = np.argsort(np.where(np.isfinite(y), y, np.nan))[:n]
+    trim = 3 / 8 if n <= 10 else 1 / 2
+    x = np.full(len(y), np.nan)
+    x[order] = ndtri((np.arange(1, n + 1) - trim) / (n + 1 - 2 * trim))
+    ax = axes(ax)
+    points(ax, x, y)
+    if n:
+        low, high = np.quantile(y[order], [0.25, 0.75])
+        ends = x[order[[0, -1]]]
+        line = (low + high) / 2 + ends * (high - low) / (2 * ndtri(0.75))
+        ax.plot(ends, line, color=BLUE, linestyle="--", linewidth=1, label="_quartiles")
+    label_rows(ax, x, y, model.row_labels, extreme)
+    name_axes(ax, "Normal quantiles", name)
+    return ax
+
+
+def scale_location(model: Model, *, labels: int = 3, ax: Axes | None = None) -> Axes:
+    """Draw the root of the size of each standardized residual against the fitted value, with a lowess curve."""
+    y = np.sqrt(np.abs(_residuals(model, "standardized")[1]))
+    x, extreme = model.fitted.to_numpy(), largest(y, labels)
+    ax = axes(ax)
+    points(ax, x, y)
+    _smooth(ax, x, y)
+    ax.set_ylim(bottom=0)
+    label_rows(ax, x, y, model.row_labels, extreme)
+    name_axes(ax, "Fitted values", "√|Standardized residuals|")
+    return ax
+
+
+def leverage(model: Model, *, labels: int = 3, ax: Axes | None = None) -> Axes:
+    """Draw the standardized residuals against leverage, with contours where Cook's distance is 0.5 and 1.
+
+    The rows of largest Cook's distance are labelled. A row of leverage 1 has no such residual, and is counted
+    under the axis.
+    """
+    name, y = _residuals(model, "standardized")
+    x, extreme = model.fit.hatvalues(), largest(counted(model, model.fit.cooks_distance()), labels)
+    ax = axes(ax)
+    reference_line(ax)
+    points(ax, x, y)
+    _smooth(ax, x, y)
+    right = 1.08 * (x[np.isfinite(y)].max(initial=0) or 1)
+    ax.set_xlim(0, right)
+    bottom, top = ax.set_ylim(*(1.1 * np.array(ax.get_ylim())))
+    hat = np.linspace(0, min(right, 1), 201)[1:]
+    in_view = False
+    for distance, dashes in zip(_COOK_LEVELS, ("--", "-."), strict=True):
+        contour = np.sqrt(distance * model.rank * (1 - hat) / hat)
+        for side in (contour, -contour):
+            ax.plot(hat, side, color=BLUE, linestyle=dashes, linewidth=1, label=f"_cook {distance:g}")
+            if bottom < side[-1] < top:
+                in_view = True
+                ax.annotate(
+                    f"{distance:g}",
+                    (right, side[-1]),
+                    (3, 0),
+                    textcoords="offset points",
+                    color=BLUE,
+                    fontsize="small",
+                    verticalalignment="center",
+                )
+    label_rows(ax, x, y, model.row_labels, extreme)
+    name_axes(ax, "Leverage (dashes: Cook's distance)" if in_view else "Leverage", name)
+    if hidden := np.count_nonzero((x > 1 - 1e-9) & np.isnan(y)):
+        ax.set_xlabel(f"{ax.get_xlabel()}\nRows of leverage 1, not shown: {hidden:,}")
+    return ax
+
+
+def diagnostics(model: Model, *, labels: int = 3, fig: AnyFigure | None = None) -> AnyFigure:
+    """Draw R's four panels: `residuals`, `qq`, `scale_location` and `leverage`. This is `Model.plot`."""
+    checked(model)
+    fig, grid = panels(fig, 4, "")
+    titles = ("Residuals vs Fitted", "Q-Q Residuals", "Scale-Location", "Residuals vs Leverage")
+    for ax, draw, title in zip(grid, (residuals, qq, scale_location, leverage), titles, strict=True):
+        draw(model, labels=labels, ax=ax).set_title(title, fontsize="medium")
+    return fig
+
+
+def residual_panels(
+    model: Model,
+    against: Sequence[str] | None = None,
+    *,
+    kind: Kind = "studentized",
+    smooth: bool = False,
+    labels: int = 3,
+    fig: AnyFigure | None = None,
+) -> AnyFigure:
+    """Draw a Q-Q plot, then the residuals against the fitted values, the row and each of `against`.
+
+    By default those are the columns that the terms use. The other parameters are those of `residuals`.
+    """
+    names = (
+        predictor_columns(model) if against is None else [against] if isinstance(against, str) else against
+    )
+    fig, grid = panels(fig, 3 + len(names), "against")
+    qq(model, kind=kind, labels=labels, ax=grid[0])
+    for ax, name in zip(grid[1:], [None, "row", *names], strict=True):
+        residuals(model, name, kind=kind, smooth=smooth, labels=labels, ax=ax)
+    return fig
