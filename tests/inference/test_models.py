@@ -60,7 +60,11 @@ def tables_of_terms(m):
 def test_a_small_sum_of_squares_keeps_its_digits():
     x = np.array([-1.0, 1, -1, 1] * 5)
     m = lf.lm("y ~ x", {"x": x, "y": np.array([-1.0, -1, 1, 1] * 5) + 2.0**-30 * x})
-    for found in (lf.anova(m)["Sum Sq"], lf.drop1(m)["Sum of Sq"], lf.add1(m.update("~ 1"), "x")["Sum of Sq"]):
+    for found in (
+        lf.anova(m)["Sum Sq"],
+        lf.drop1(m)["Sum of Sq"],
+        lf.add1(m.update("~ 1"), "x")["Sum of Sq"],
+    ):
         assert_allclose(found["x"], 20 * 2.0**-60, rtol=1e-5)
 
 

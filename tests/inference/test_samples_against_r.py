@@ -46,7 +46,10 @@ def means(rng):
 
 
 def correlation(rng):
-    n, method = rng.choice([5, 7, 9, 10, 14, 30, 49, 50, 200]), str(rng.choice(["pearson", "spearman", "kendall"]))
+    n, method = (
+        rng.choice([5, 7, 9, 10, 14, 30, 49, 50, 200]),
+        str(rng.choice(["pearson", "spearman", "kendall"])),
+    )
     x = sample(rng, n)
     y = sample(rng, n) + rng.uniform(-0.5, 0.5) * x
     if n > 9 and rng.random() < 0.3:
@@ -57,7 +60,9 @@ def correlation(rng):
 
 
 def normality(rng):
-    x = sample(rng, rng.choice([3, 4, 5, 6, 11, 12, 40, 400]), 10.0 ** rng.integers(-8, 9)) ** rng.choice([1, 2])
+    x = sample(rng, rng.choice([3, 4, 5, 6, 11, 12, 40, 400]), 10.0 ** rng.integers(-8, 9)) ** rng.choice(
+        [1, 2]
+    )
     return f"shapiro.test({vector(x)})", lf.shapiro_test(x)
 
 

@@ -13,7 +13,12 @@ import pytest
 import leapfit as lf
 
 NAMES = ["<b>", "a|b", "50%_x$", "[x](y) & *z*" + "~" * 60]
-LATEX = [r"\textless{}b\textgreater{}", r"a\textbar{}b", r"50\%\_x\$", r"{[}x](y) \& {*}z{*}\textasciitilde{}"]
+LATEX = [
+    r"\textless{}b\textgreater{}",
+    r"a\textbar{}b",
+    r"50\%\_x\$",
+    r"{[}x](y) \& {*}z{*}\textasciitilde{}",
+]
 
 
 def results():

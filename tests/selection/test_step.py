@@ -42,7 +42,9 @@ def test_every_neighbour_is_the_model_that_lm_fits(seed):
         new = refit([term.label for term in terms], frame, **options)
         small, large = (start, new) if move.adding else (new, start)
         assert move.change.df == large.rank - small.rank
-        assert_allclose([move.rss, move.change.total], [new.rss, small.rss - large.rss], 1e-6, 1e-7 * small.tss)
+        assert_allclose(
+            [move.rss, move.change.total], [new.rss, small.rss - large.rss], 1e-6, 1e-7 * small.tss
+        )
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -54,7 +56,10 @@ def test_step_p_follows_the_type_2_tests_of_refitted_models(seed):
 
     def tests(labels):
         table = lf.anova(refit(labels, frame, intercept, weights="w"), type=2).table
-        return {label: next(row for name, row in table.iterrows() if same(name) == same(label)) for label in labels}
+        return {
+            label: next(row for name, row in table.iterrows() if same(name) == same(label))
+            for label in labels
+        }
 
     terms, outside, path = [], full.terms, []
     while entering := {t: row for t in outside if (row := tests([*terms, t])[t])["Df"]}:
@@ -80,6 +85,13 @@ def test_stored_path_of_r():
     table = chosen.steps.table
     assert list(table["Step"]) == ["", "- cyl", "- vs", "- carb", "- gear", "- drat", "- disp", "- hp"]
     assert_allclose(table["AIC"].iloc[[0, -1]], [70.89774, 61.30730], rtol=1e-6)
+
+
+def test_without_an_intercept_a_factor_takes_over_the_constant(d):
+    """R prices the loss of h as that of both its columns, though g then gains one."""
+    chosen = lf.step(lf.lm("y ~ 0 + a + b + h + g", d.assign(y=d.y + 50)), k=6, trace=False)
+    assert list(chosen.coef.index) == ["a", "b", "gp", "gq", "gr"]
+    assert_allclose(chosen.steps["Resid. Dev"].iloc[-1], chosen.rss)
 
 
 def test_rows_are_read_once_for_the_scope_and_once_for_the_result(d, monkeypatch):
@@ -164,6 +176,12 @@ def test_hierarchy_on_request(d, direction):
         terms = lf.step_p(full, direction, 1e-3, 1e-3, hierarchy=True, **options).terms
         assert "c:u" not in terms or {"c", "u"} <= set(terms)
         assert "c:u" in terms or "include" not in options
+
+
+def test_terms_may_be_spelt_in_other_ways(d):
+    full = lf.lm("y ~ `u|v` + I(c * 2) + a:w + b", d.rename(columns={"u": "u|v"}))
+    chosen = lf.step_p(full, include=["u|v", "I(c*2)", "w:a"], exclude="b")
+    assert chosen.terms == ["`u|v`", "I(c * 2)", "a:w"]
 
 
 def test_pickle_keeps_the_path_and_takes_data(d):

@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from leapfit.formula import Formula, Term
 from leapfit.formula.frames import suggestion
+from leapfit.formula.syntax import Name
 from leapfit.model import Model
 
 Scope: TypeAlias = str | Model | Sequence[str]
@@ -19,9 +20,11 @@ def scope_terms(formula: Formula, scope: Scope, argument: str = "scope") -> tupl
     labels = [scope] if isinstance(scope, str) or not isinstance(scope, Iterable) else list(scope)
     if not all(isinstance(label, str) for label in labels):
         raise TypeError(f'{argument} must be a formula such as "~ a + b", a model or term labels: {scope!r}')
-    if isinstance(scope, str) and "~" in scope and scope not in formula.labels:
+    # A column may be named without the backticks that its label has.
+    known = {t.parts[0].name: t for t in formula.terms if len(t.parts) == 1 and isinstance(t.parts[0], Name)}
+    known |= zip(formula.labels, formula.terms, strict=True)
+    if isinstance(scope, str) and "~" in scope and scope not in known:
         return _read(formula, scope, argument)
-    known = dict(zip(formula.labels, formula.terms, strict=True))
     found = (
         term
         for label in labels

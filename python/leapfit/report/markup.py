@@ -40,7 +40,7 @@ def html_table(cells: pd.DataFrame) -> str:
 
     with pd.option_context("display.max_colwidth", None):  # to_html would cut long labels short
         html = cells.to_html(border=0, justify="right", classes=_NO_MATHS)
-    return html.replace("<table ", '<table style="text-align: right" ', 1)
+    return html.replace("<table ", '<table style="text-align: right; color: inherit" ', 1)
 
 
 def html_block(above: Iterable[str], tables: Iterable[str], below: Iterable[str] = ()) -> str:
