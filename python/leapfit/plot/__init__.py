@@ -1,7 +1,7 @@
 """Figures of fits and data, drawn with matplotlib.
 
-A function of one panel takes ``ax=`` and returns the Axes. One of several panels takes ``fig=`` and returns the
-Figure. Without them it makes a new pyplot figure. None calls ``show()`` or changes a global setting.
+A function of one panel takes ``ax=`` and returns the Axes. One of several panels takes ``fig=`` and returns
+the Figure. Without them it makes a new pyplot figure. None calls ``show()`` or changes a global setting.
 """
 
 from importlib.util import find_spec

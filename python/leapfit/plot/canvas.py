@@ -41,7 +41,7 @@ def styles(count: int, what: str) -> list[Style]:
 
 
 def new_figure(width: float, height: float) -> Figure:
-    return pyplot.figure(figsize=(width, height), layout="constrained")
+    return pyplot.figure(figsize=(width, height), layout=ConstrainedLayoutEngine(h_pad=0.07, w_pad=0.07))
 
 
 def axes(ax: Axes | None) -> Axes:
@@ -67,7 +67,10 @@ def panels(fig: AnyFigure | None, count: int, argument: str) -> tuple[AnyFigure,
     columns = min(math.ceil(math.sqrt(count)), 4)
     rows = math.ceil(count / columns)
     fig = figure(fig, 4.4 * columns, 3.4 * rows)
-    return fig, [fig.add_subplot(rows, columns, i + 1) for i in range(count)]
+    grid = [fig.add_subplot(rows, columns, i + 1) for i in range(count)]
+    for ax in grid:
+        ax.locator_params("x", nbins=5)
+    return fig, grid
 
 
 def chosen(argument: str, name: object, options: Mapping[str, T]) -> T:
@@ -106,5 +109,5 @@ def legend(ax: Axes, entries: Sequence[tuple[Any, str]], title: str | None = Non
     for text, name in zip(box.get_texts(), names, strict=True):
         text.set(text=wrapped(name, 24), **LITERAL)
     if title is not None:
-        box.set_title(wrapped(title, 24), {"size": "small"})
-        box.get_title().set(**LITERAL)
+        box.set_title(wrapped(title, 24))
+        box.get_title().set(fontsize="small", **LITERAL)

@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
 from leapfit.formula.values import Floats
 from leapfit.model import Model
@@ -26,12 +28,14 @@ from leapfit.plot.canvas import (
     styles,
     wrapped,
 )
-from leapfit.plot.variables import Surface, Variable, checked, predictor_columns, response
+from leapfit.plot.variables import Surface, Variable, checked, counted, predictor_columns, response
 
 Bands = Literal["confidence", "prediction", "both"] | None
 Models = Sequence[Model] | Mapping[str, Model]
 
 _GRID = 200
+_SHADE = 0.2
+_DOTTED: dict[str, Any] = {"linestyle": ":", "linewidth": 1}
 _BANDS: dict[str, list[Any]] = {
     "confidence": ["confidence"],
     "prediction": ["prediction"],
@@ -53,7 +57,7 @@ def _horizontal(model: Model, x: str | None, other: str | None = None) -> Variab
 
 
 def _grid(models: Sequence[Model], x: Variable, origin: bool) -> Floats:
-    """Where to predict. It runs on to the origin unless x is inside a function, which may be undefined there."""
+    """Where to predict. It runs on to 0 unless x is inside a function, which may be undefined there."""
     grid = x.grid(_GRID)
     nodes = [node for model in models for node in model.design.formula.used if node.children]
     if origin and not x.levels and not any(x.name in node.names() for node in nodes):
@@ -61,29 +65,37 @@ def _grid(models: Sequence[Model], x: Variable, origin: bool) -> Floats:
     return grid
 
 
-def _line(ax: Axes, x: Variable, grid: Floats, y: Floats, style: Style) -> Any:
-    marker = style.marker if x.levels else ""
-    return ax.plot(x.place(grid), y, **style._replace(marker=marker)._asdict(), zorder=3, label="_fit")[0]
+def _line(ax: Axes, x: Variable, grid: Floats, y: Floats, style: Style) -> Line2D:
+    look = style._replace(marker=style.marker if x.levels else "")._asdict()
+    return ax.plot(x.place(grid), y, **look, **marks.outlined(ax), label="_fit")[0]
 
 
-def _bands(
-    ax: Axes, surface: Surface, x: Variable, values: list[Floats], interval: Bands, level: float, color: str
-) -> list[tuple[Any, str]]:
-    """Shade the confidence band and dot the prediction band. Returns their entries for a legend."""
-    entries = []
-    for kind in [] if interval is None else chosen("interval", interval, _BANDS):
-        places, (low, high) = x.place(values[0]), surface(*values, interval=kind, level=level)
-        style: dict[str, Any] = {"color": color, "label": f"_{kind}", "zorder": 2.5}
-        band: Any
-        if x.levels:
-            width, dashes = (6, "-") if kind == "confidence" else (1, ":")
-            band = ax.vlines(places, low, high, lw=width, linestyle=dashes, alpha=width**-0.7, **style)
-        elif kind == "confidence":
-            band = ax.fill_between(places, low, high, alpha=0.2, linewidth=0, **style)
-        else:
-            band, _ = ax.plot(places, low, places, high, linestyle=":", linewidth=1, **style)
-        entries.append((band, f"{100 * level:g}% {kind}"))
-    return entries
+class _Bands:
+    """A shaded confidence band and a dotted prediction band, or whichever of them `interval` names."""
+
+    def __init__(self, interval: Bands, level: float) -> None:
+        self._kinds, self._level = [] if interval is None else chosen("interval", interval, _BANDS), level
+
+    def draw(self, ax: Axes, surface: Surface, x: Variable, values: list[Floats], color: str) -> None:
+        for kind in self._kinds:
+            places, (low, high) = x.place(values[0]), surface(*values, interval=kind, level=self._level)
+            style: dict[str, Any] = {"color": color, "label": f"_{kind}", "zorder": 2.5}
+            if kind == "confidence" and x.levels:
+                ax.vlines(places, low, high, linewidth=8, alpha=_SHADE, **style)
+            elif kind == "confidence":
+                ax.fill_between(places, low, high, linewidth=0, alpha=_SHADE, **style)
+            elif x.levels:
+                ax.vlines(places, low, high, **_DOTTED, **style)
+            else:
+                ax.plot(places, low, places, high, **_DOTTED, **style | marks.outlined(ax))
+
+    def entries(self, color: str) -> list[tuple[Any, str]]:
+        """Their lines in a legend."""
+        samples = {
+            "confidence": Patch(color=color, linewidth=0, alpha=_SHADE),
+            "prediction": Line2D([], [], color=color, **_DOTTED),
+        }
+        return [(samples[kind], f"{100 * self._level:g}% {kind}") for kind in self._kinds]
 
 
 def _finish(ax: Axes, x: Variable, y_name: str, caption: str, origin: bool = False) -> Axes:
@@ -136,7 +148,12 @@ def fit(
     groups = None if by is None else Variable(model, by, as_levels=True)
     surface = Surface(model, [across, groups] if groups else [across], at)
     looks = styles(len(groups.levels) if groups else 1, f"by={by!r}")
-    grid, places, own = _grid([model], across, origin), across.place(across.values), model.fitted.to_numpy()
+    bands = _Bands(interval, level)
+    grid, places, own = (
+        _grid([model], across, origin),
+        across.place(across.values),
+        counted(model, model.fitted),
+    )
     ax = axes(ax)
     if segments:
         rows = marks.visible_rows([places, y], cells=100)
@@ -149,7 +166,7 @@ def fit(
             if by in surface.used:
                 values = [grid, np.full(len(grid), code)]
                 handle = handle, _line(ax, across, grid, surface(*values), look)
-                bands = _bands(ax, surface, across, values, interval, level, look.color)
+                bands.draw(ax, surface, across, values, look.color)
             entries.append((handle, name))
     else:
         marks.points(ax, places, y)
@@ -157,12 +174,11 @@ def fit(
         values = [grid, np.zeros(len(grid))] if groups else [grid]
         look = Style(GREY if groups else BLUE, "s", "none" if across.levels else "-")
         _line(ax, across, grid, surface(*values), look)
-        bands = _bands(ax, surface, across, values, interval, level, look.color)
+        bands.draw(ax, surface, across, values, look.color)
     if fitted:
-        own = np.where(np.isnan(y), np.nan, own)
         entries.append((marks.points(ax, places, own, color=BLUE, marker="x", label="_fitted"), "Fitted"))
-    if entries + bands:
-        legend(ax, entries + bands, by)
+    if entries := entries + bands.entries(GREY if groups else BLUE):
+        legend(ax, entries, by)
     return _finish(ax, across, y_name, surface.caption, origin)
 
 
@@ -243,13 +259,14 @@ def interaction(
     else:
         settings, notes = np.asarray(values, np.float64), [""] * len(values)
     looks, grid = styles(len(settings), f"by={by!r}"), across.grid(_GRID)
+    bands = _Bands(interval, level)
     ax = axes(ax)
-    entries, bands = [], []
+    entries = []
     for setting, note, look in zip(settings, notes, looks, strict=True):
         places = [grid, np.full(len(grid), setting)]
         entries.append((_line(ax, across, grid, surface(*places), look), other.text(setting) + note))
-        bands = _bands(ax, surface, across, places, interval, level, look.color)
-    legend(ax, entries + bands, by)
+        bands.draw(ax, surface, across, places, look.color)
+    legend(ax, entries + bands.entries(GREY), by)
     return _finish(ax, across, f"Fitted {response(model)[0]}", surface.caption)
 
 
@@ -263,8 +280,8 @@ def plane(
 ) -> Any:
     """Draw the response against two columns in 3-D, with the fitted plane or surface.
 
-    Rows above the surface are filled and those below it open. `x1` and `x2` default to the model's first numeric
-    columns, `at` is as for `fit`, and `ax` must have ``projection="3d"``.
+    Rows above the surface are filled and those below it open. `x1` and `x2` default to the model's first
+    numeric columns, `at` is as for `fit`, and `ax` must have ``projection="3d"``.
     """
     if ax is not None and getattr(ax, "name", "") != "3d":
         raise TypeError('ax must be an Axes with projection="3d"')
@@ -287,7 +304,7 @@ def plane(
     for side, fill in ((y >= below, "full"), (y < below, "none")):
         marks.points(ax, a[side], b[side], y[side], cells=40, fillstyle=fill)
     name_axes(ax, first.name, second.name, surface.caption)
-    ax.set_zlabel(wrapped(y_name), **LITERAL)
+    ax.set_zlabel(wrapped(y_name), labelpad=8, **LITERAL)
     ax.locator_params(nbins=5)
     first.mark(ax.xaxis)
     second.mark(ax.yaxis)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 import numpy as np
@@ -14,7 +14,7 @@ from leapfit.formula.values import Floats
 from leapfit.model import Model
 from leapfit.plot.canvas import BLUE, RED, AnyFigure, axes, chosen, name_axes, panels
 from leapfit.plot.lowess import lowess
-from leapfit.plot.marks import label_rows, largest, points, reference_line
+from leapfit.plot.marks import label_rows, largest, outlined, points, reference_line
 from leapfit.plot.variables import Variable, checked, counted, predictor_columns
 
 Kind = Literal["raw", "standardized", "studentized"]
@@ -24,7 +24,7 @@ _COOK_LEVELS = (0.5, 1.0)
 
 def _residuals(model: Model, kind: Kind) -> tuple[str, Floats]:
     fit = checked(model).fit
-    kinds = {
+    kinds: dict[str, tuple[str, Callable[[], Floats]]] = {
         "raw": ("Residuals", lambda: fit.residuals),
         "standardized": ("Standardized residuals", fit.rstandard),
         "studentized": ("Studentized residuals", fit.rstudent),
@@ -34,8 +34,9 @@ def _residuals(model: Model, kind: Kind) -> tuple[str, Floats]:
 
 
 def _smooth(ax: Axes, x: Floats, y: Floats) -> None:
-    if np.ptp(x) > 1e-13 * np.abs(x).max() or np.isnan(x).any():  # not if x differs only by rounding
-        ax.plot(*lowess(x, y), color=RED, linewidth=1.5, label="_smooth")
+    x, y = lowess(x, y)
+    if len(x) > 1 and np.ptp(x) > 1e-13 * np.abs(x).max():  # not if x differs only by rounding
+        ax.plot(x, y, color=RED, linewidth=1.5, label="_smooth", **outlined(ax))
 
 
 def residuals(
@@ -53,8 +54,8 @@ def residuals(
     ----------
     model : Model
     against : str, optional
-        A column of the data, an expression such as ``"log(x)"``, or ``"row"`` for the position in the data. The
-        default is the fitted values.
+        A column of the data, an expression such as ``"log(x)"``, or ``"row"`` for the position in the data.
+        The default is the fitted values.
     kind : {"raw", "standardized", "studentized"}
         The residuals, `rstandard` or `rstudent`.
     smooth : bool
@@ -66,7 +67,7 @@ def residuals(
     name, y = _residuals(model, kind)
     variable = None
     if against is None:
-        x_name, x = "Fitted values", model.fitted.to_numpy()
+        x_name, x = "Fitted values", counted(model, model.fitted)
     elif isinstance(against, str) and against == "row" and against not in model.design.sample.dataset.frame:
         x_name, x = "Row", model.design.sample.positions.astype(np.float64)
     else:
@@ -112,14 +113,14 @@ def qq(model: Model, *, kind: Kind = "standardized", labels: int = 3, ax: Axes |
 
 
 def scale_location(model: Model, *, labels: int = 3, ax: Axes | None = None) -> Axes:
-    """Draw the root of the size of each standardized residual against the fitted value, with a lowess curve."""
+    """Draw the root of each absolute standardized residual against the fitted value, with a lowess curve."""
     y = np.sqrt(np.abs(_residuals(model, "standardized")[1]))
-    x, extreme = model.fitted.to_numpy(), largest(y, labels)
+    x, extreme = counted(model, model.fitted), largest(y, labels)
     ax = axes(ax)
     points(ax, x, y)
     _smooth(ax, x, y)
-    ax.set_ylim(bottom=0)
     label_rows(ax, x, y, model.row_labels, extreme)
+    ax.set_ylim(bottom=0)
     name_axes(ax, "Fitted values", "√|Standardized residuals|")
     return ax
 
@@ -138,7 +139,8 @@ def leverage(model: Model, *, labels: int = 3, ax: Axes | None = None) -> Axes:
     _smooth(ax, x, y)
     right = 1.08 * (x[np.isfinite(y)].max(initial=0) or 1)
     ax.set_xlim(0, right)
-    bottom, top = ax.set_ylim(*(1.1 * np.array(ax.get_ylim())))
+    label_rows(ax, x, y, model.row_labels, extreme)
+    bottom, top = ax.set_ylim(ax.get_ylim())  # the contours must not widen the view
     hat = np.linspace(0, min(right, 1), 201)[1:]
     in_view = False
     for distance, dashes in zip(_COOK_LEVELS, ("--", "-."), strict=True):
@@ -156,7 +158,6 @@ def leverage(model: Model, *, labels: int = 3, ax: Axes | None = None) -> Axes:
                     fontsize="small",
                     verticalalignment="center",
                 )
-    label_rows(ax, x, y, model.row_labels, extreme)
     name_axes(ax, "Leverage (dashes: Cook's distance)" if in_view else "Leverage", name)
     if hidden := np.count_nonzero((x > 1 - 1e-9) & np.isnan(y)):
         ax.set_xlabel(f"{ax.get_xlabel()}\nRows of leverage 1, not shown: {hidden:,}")

@@ -15,7 +15,7 @@ from leapfit.arrays.fit import ols
 from leapfit.formula.values import Floats
 from leapfit.model import Model
 from leapfit.plot.canvas import BLUE, GREY, RED, AnyFigure, axes, chosen, name_axes, panels
-from leapfit.plot.marks import label_rows, largest, points, reference_line, visible_rows
+from leapfit.plot.marks import label_rows, largest, outlined, points, reference_line, visible_rows
 from leapfit.plot.variables import checked, counted, response
 
 _MOST_STEMS = 1000  # on each side of zero
@@ -49,9 +49,8 @@ def _stems(
     reference_line(ax)
     if math.isfinite(threshold):
         for height in (threshold, -threshold)[: 1 + signed]:
-            ax.axhline(height, color=RED, linestyle="--", linewidth=1, label="_threshold")
+            ax.axhline(height, color=RED, linestyle="--", linewidth=1, label="_threshold", **outlined(ax))
         ax.set_title(f"Threshold: {'±' * signed}{threshold:.3g}", loc="right", fontsize="small")
-    ax.margins(y=0.1)
     ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     label_rows(ax, x, y, model.row_labels, flagged)
     name_axes(ax, "Row", name)
@@ -172,7 +171,7 @@ def _added_variable(model: Model, j: int, labels: int, ax: Axes | None) -> Axes:
         rule(0, color=GREY, linewidth=0.8, linestyle="--", label="_reference")
     points(ax, x, y)
     ends = np.array([x[~np.isnan(y)].min(), x[~np.isnan(y)].max()])
-    ax.plot(ends, fit.coef[j] * ends, color=BLUE, label="_fit")
+    ax.plot(ends, fit.coef[j] * ends, color=BLUE, label="_fit", **outlined(ax))
     label_rows(ax, x, y, model.row_labels, extreme)
     name_axes(ax, f"{design.names[j]} | others", f"{y_name} | others")
     return ax

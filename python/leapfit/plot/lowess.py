@@ -16,9 +16,9 @@ _EXACT_ROWS = 5_000
 def lowess(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     """The corners of the smooth curve through the finite points.
 
-    A line is fitted about each corner, with tricube weights on the distance in x. Each further pass also gives
-    the rows bisquare weights on their residuals. Beyond `_EXACT_ROWS`, rows that are very near in x share a
-    tricube weight, so that a pass costs O(n).
+    A line is fitted about each corner, with tricube weights on the distance in x. Each further pass adds
+    bisquare weights on the residuals. Beyond `_EXACT_ROWS`, rows that are very near in x share a tricube
+    weight, so that a pass costs O(n).
     """
     finite = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
     order = finite[np.argsort(x[finite], kind="stable" if len(finite) <= _EXACT_ROWS else None)]
@@ -66,11 +66,12 @@ def _tricube(u: Floats, at: Floats, places: Floats) -> Floats:
     count = max(int(_SPAN * len(u) + 1e-7), 2)
     first = np.searchsorted(u[:-count] + u[count:], 2 * at)
     reach = np.maximum(at - u[first], u[first + count - 1] - at).clip(1e-300)
-    return (1 - np.minimum(np.abs(places - at[:, None]) / reach[:, None], 1) ** 3) ** 3
+    distance: Floats = np.minimum(np.abs(places - at[:, None]) / reach[:, None], 1)
+    return (1 - distance**3) ** 3
 
 
 def _local_lines(sums: Floats, at: Floats, own: Floats) -> Floats:
-    """Each corner's weighted line at the corner, from its sums. With no weight, it is the corner's `own` y."""
+    """Each corner's weighted line at the corner, from its sums; with no weight, the corner's `own` y."""
     with np.errstate(all="ignore"):
         mean_u, mean_uu, mean_y, mean_uy = sums.T[1:] / sums.T[0]
         variance = mean_uu - mean_u**2

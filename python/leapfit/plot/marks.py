@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,16 +11,20 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.lines import Line2D
+from matplotlib.patheffects import withStroke
 from matplotlib.text import Annotation, Text
+from matplotlib.transforms import Bbox
 
 from leapfit.arrays.inputs import as_count
 from leapfit.formula.values import Floats, Rows
 from leapfit.plot.canvas import GREY, LITERAL
 
 ALL_DRAWN = 10_000  # rows
+_DENSE = 1_000  # points
 _LONGEST_LABEL = 24
-_DIRECTIONS = [(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)]
-_DISTANCES = (5, 14, 25, 38)  # points
+_DIRECTIONS = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)])
+_DISTANCES = (3.5, 12, 24, 38)  # of a label from its point, in printer's points
+_DETOUR = 25  # how much farther a label goes to keep off a point, or its line off a label
 
 
 def visible_rows(coordinates: Sequence[Floats], cells: int = 300) -> Rows:
@@ -44,17 +49,24 @@ def visible_rows(coordinates: Sequence[Floats], cells: int = 300) -> Rows:
 
 
 def points(ax: Axes, *coordinates: Floats, cells: int = 300, **style: Any) -> Line2D:
-    """A scatter of open markers, which get smaller as they get more."""
+    """A scatter of open markers, smaller if they are many."""
     rows = visible_rows(coordinates, cells)
-    size = 4.5 if len(rows) <= 300 else 3 if len(rows) <= 3000 else 2
-    usual = {"color": GREY, "marker": "o", "markersize": size, "fillstyle": "none", "label": "_points"}
+    size = 4.5 if len(coordinates[0]) <= 300 else 3
+    usual: dict[str, Any] = {"color": GREY, "marker": "o", "fillstyle": "none", "label": "_points"}
     [line] = ax.plot(
         *(values[rows] for values in coordinates),
         linestyle="none",
         rasterized=len(rows) > 3000,
-        **usual | {"markeredgewidth": size / 5} | style,
+        **usual | {"markersize": size, "markeredgewidth": size / 5} | style,
     )
     return line
+
+
+def outlined(ax: Axes) -> dict[str, Any]:
+    """The style that keeps a line visible over a dense cloud of points, if the axes have one."""
+    if sum(np.size(line.get_xdata()) for line in ax.lines if line.get_label() == "_points") < _DENSE:
+        return {}
+    return {"path_effects": [withStroke(linewidth=3, foreground=ax.get_facecolor())], "zorder": 2.8}
 
 
 def reference_line(ax: Axes, y: float = 0) -> None:
@@ -72,11 +84,12 @@ def largest(scores: Floats, count: int) -> Rows:
 def label_rows(ax: Axes, x: Floats, y: Floats, labels: pd.Index[Any], rows: Rows) -> None:
     """Write the index label of each of these rows by its point. Earlier rows get the better places."""
     rows = rows[np.isfinite(x[rows]) & np.isfinite(y[rows])]
+    ax.margins(0.07, 0.12)
     for row, label in zip(rows, labels[rows].tolist(), strict=True):
         text = " ".join(map(str, label)) if isinstance(label, tuple) else str(label).removesuffix(" 00:00:00")
         if len(text) > _LONGEST_LABEL:
             text = f"{text[: _LONGEST_LABEL // 2]}…{text[1 - _LONGEST_LABEL // 2 :]}"
-        ax.add_artist(PointLabel(text, (x[row], y[row])))
+        ax.add_artist(PointLabel(text, (x[row], y[row]), ax.get_facecolor()))
 
 
 class PointLabel(Annotation):
@@ -86,44 +99,45 @@ class PointLabel(Annotation):
     not drawn.
     """
 
-    def __init__(self, text: str, point: tuple[float, float]) -> None:
-        leader = {"arrowstyle": "-", "color": GREY, "linewidth": 0.5, "shrinkA": 0, "shrinkB": 3}
+    def __init__(self, text: str, point: tuple[float, float], background: Any) -> None:
         super().__init__(
-            text, point, (0, 0), textcoords="offset points", arrowprops=leader, fontsize="small", **LITERAL
+            text,
+            point,
+            (0, 0),
+            textcoords="offset points",
+            horizontalalignment="center",
+            verticalalignment="center",
+            fontsize="small",
+            arrowprops={"arrowstyle": "-", "color": GREY, "linewidth": 0.5, "shrinkA": 0, "shrinkB": 3},
+            bbox={"facecolor": background, "alpha": 0.7, "linewidth": 0, "pad": 0.5},
+            in_layout=False,
+            **LITERAL,
         )
-        self.set_in_layout(False)
-        self.has_room = True
+        self.place: Bbox | None = None
 
     def draw(self, renderer: RendererBase) -> None:
         ax = self.axes
         assert isinstance(ax, Axes)
-        texts = list(ax.texts)
-        earlier = [text for text in texts[: texts.index(self)] if getattr(text, "has_room", True)]
-        taken = [Text.get_window_extent(text, renderer).padded(1) for text in earlier]
+        labels = [text for text in ax.texts if isinstance(text, PointLabel)]
+        taken = [label.place for label in labels[: labels.index(self)] if label.place is not None]
         if (legend := ax.get_legend()) is not None:
             taken.append(legend.get_window_extent(renderer))
         drawn = [np.asarray(line.get_xydata()) for line in ax.lines if line.get_label() == "_points"]
         dots = ax.transData.transform(np.concatenate([np.empty((0, 2)), *drawn]))
-        costs = {}
-        for distance in _DISTANCES:
-            for direction in _DIRECTIONS:
-                self._move(direction, distance)
-                box = Text.get_window_extent(self, renderer)
-                if ax.bbox.count_contains(box.corners()) == 4 and not box.count_overlaps(taken):
-                    covered = box.padded(renderer.points_to_pixels(2)).count_contains(dots)  # type: ignore[arg-type]
-                    costs[direction, distance] = min(covered, 4) + distance / 12
-            if costs and min(costs.values()) <= distance / 12:
+        pixels, point = np.asarray(renderer.points_to_pixels(1)).item(), ax.transData.transform(self.xy)
+        half = np.array(Text.get_window_extent(self, renderer).size) / 2 + pixels
+        self.place, least = None, np.inf
+        for distance, direction in product(_DISTANCES, _DIRECTIONS):
+            if least <= distance:
                 break
-        self.has_room = bool(costs)
-        if costs:
-            self._move(*min(costs, key=costs.__getitem__))
+            offset = direction * (half + distance * pixels / np.hypot(*direction))
+            box = Bbox([point + offset - half, point + offset + half])
+            if ax.bbox.count_contains(box.corners()) == 4 and not box.count_overlaps(taken):
+                leader = np.linspace(point, point + offset, 20)
+                crossed = sum(other.count_contains(leader) > 0 for other in taken)
+                cost = distance + _DETOUR * (min(box.padded(2 * pixels).count_contains(dots), 3) + crossed)
+                if cost < least:
+                    self.place, least = box, cost
+                    self.set_position(offset / pixels)
+        if self.place is not None:
             super().draw(renderer)
-
-    def _move(self, direction: tuple[int, int], distance: float) -> None:
-        right, up = direction
-        step = distance / np.hypot(right, up)
-        self.set(
-            position=(right * step, up * step),
-            horizontalalignment=("center", "left", "right")[right],
-            verticalalignment=("center", "bottom", "top")[up],
-        )

@@ -112,9 +112,9 @@ def scatter_matrix(
         elif i == j:
             _density(ax, values[i])
         else:
-            text = f"{_correlation(values[i], values[j]):.2f}".replace("-", "−").replace("nan", "NA")
+            text = f"{_correlation(values[i], values[j]):z.2f}".replace("-", "−").replace("nan", "NA")
             ax.text(0.5, 0.5, text, transform=ax.transAxes, ha="center", va="center", fontsize="large")
-        ax.margins(0.1)
+        ax.margins(0.12)
         ax.locator_params(nbins=3)
         ax.tick_params(labelsize="small", left=i > j, bottom=i >= j)
     grid[0, 0].tick_params(labelleft=False)

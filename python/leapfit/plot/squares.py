@@ -16,15 +16,15 @@ from leapfit.plot.variables import counted, response
 def variation(model: Model, *, adjusted: bool = False, ax: Axes | None = None) -> Axes:
     """Draw the total, regression and error variances as squares, over the response against its fit.
 
-    The squares stand on the sides of a right triangle, so the two smaller add up to the total, and R squared is
-    the regression's share. An offset is taken off the response, and weights are scaled to a mean of 1.
+    The squares stand on the sides of a right triangle, so the two smaller add up to the total, and R squared
+    is the regression's share. An offset is taken off the response, and weights are scaled to a mean of 1.
 
     Parameters
     ----------
     model : Model
     adjusted : bool
-        Whether the error is the mean square, which makes the share the adjusted R squared. If that is negative,
-        the regression has no square.
+        Whether the error is the mean square, which makes the share the adjusted R squared. If that is
+        negative, the regression has no square.
     ax : Axes, optional
     """
     name, design, fit = response(model)[0], model.design, model.fit

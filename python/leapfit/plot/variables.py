@@ -127,7 +127,7 @@ class Variable:
         if self.levels or self._kind not in ("date", "datetime"):
             return values
         days = values if self._kind == "date" else values / SECONDS_PER_DAY
-        return days + float(dates.date2num(np.datetime64(0, "s")))  # type: ignore[no-untyped-call]
+        return np.asarray(days + dates.date2num(np.datetime64(0, "s")))  # type: ignore[no-untyped-call]
 
     def mark(self, axis: Axis) -> None:
         """Put the levels or the dates on an axis."""
@@ -163,8 +163,8 @@ class Surface:
             raise ValueError(f"{names[0]!r} is given twice")
         held = [name for name in self.used if name not in names]
         at = dict(at or {})
-        for name in at.keys() - held:
-            raise ValueError(f"at names {name!r}, but the columns that are held are {held}")
+        if strays := [name for name in at if name not in held]:
+            raise ValueError(f"at names {strays[0]!r}, but the columns that are held are {held}")
         self._held, settings = {}, []
         for name in held:
             if name in at:
