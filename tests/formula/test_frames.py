@@ -130,3 +130,13 @@ def test_writing_to_the_data_never_changes_an_answer(holder, n):
             model.hatvalues()
     else:
         assert_allclose(model.hatvalues(), expected)
+
+
+@pytest.mark.parametrize("right", ["x:z", "x + gap"])
+def test_a_change_behind_a_product_or_dropped_rows_is_not_refitted(right):
+    x, y, z = rng.normal(size=(3, 400_000))
+    model = lf.lm(f"y ~ {right}", pa.table({"x": x, "y": y, "z": z, "gap": np.where(z > 3, np.nan, z)}))
+    assert model.without(model.row_labels[0]).nobs == model.nobs - 1
+    x[:10] = 99
+    with pytest.raises(ValueError, match="has changed"):
+        model.without(20)

@@ -19,7 +19,7 @@ def cars():
 
 
 def stored_model():
-    """The model in model_format_1.pickle. That file must never be written again."""
+    """The model in model_format_1.pickle. Once format 1 is released, that file must not change."""
     formula = (
         "log(mpg) ~ poly(wt, 2) + scale(hp) * g + ordered(gear) + I(drat - mean(drat) * k) + offset(vs/10)"
     )

@@ -108,6 +108,17 @@ class Design:
         sample = self.sample.complete_for(scope.predictors.values())
         return self if sample is self.sample else Design(self.formula, sample)
 
+    def matches_frame(self) -> bool:
+        """Whether the frame still gives these numbers. A large one can share memory with a user's array."""
+        old = self.sample
+        sample = Sample(old.dataset, old.extras, old.rows, old.n_missing, assumed_complete=True)
+        sample.codings = old.codings
+        then, now = (
+            {id(a): a for a in [d.target, *(column.values for column in d.columns.columns)] if a is not None}
+            for d in (self, Design(self.formula, sample))
+        )
+        return all(a is b or np.array_equal(a, b) for a, b in zip(then.values(), now.values(), strict=True))
+
     def on_new_rows(self, frame: Frame, functions: Mapping[str, Any], offset: Floats | None) -> NewRows:
         """The same columns for new data. `offset` stands for the fit's offset argument."""
         dataset = self.sample.dataset

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping
 from enum import Enum
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,9 @@ from leapfit.model.storage import design_from_state, design_state
 
 if TYPE_CHECKING:
     from leapfit.plot.canvas import AnyFigure
+    from leapfit.report.diagnostics import InfluenceMeasures
+    from leapfit.report.models import Summary
+    from leapfit.report.olsrr import RegressionReport
 
 
 class _Default(Enum):
@@ -127,6 +130,32 @@ class Model(Labelled):
         """The number of rows that were dropped for a missing value."""
         return self.design.sample.n_missing
 
+    @overload
+    def predict(
+        self,
+        newdata: Any = None,
+        *,
+        interval: None = None,
+        level: float = 0.95,
+        se_fit: Literal[False] = False,
+        weights: Any = None,
+        offset: Any = None,
+        functions: Mapping[str, Any] | None = None,
+    ) -> pd.Series[float]: ...
+
+    @overload
+    def predict(
+        self,
+        newdata: Any = None,
+        *,
+        interval: Interval = None,
+        level: float = 0.95,
+        se_fit: bool = False,
+        weights: Any = None,
+        offset: Any = None,
+        functions: Mapping[str, Any] | None = None,
+    ) -> pd.DataFrame: ...
+
     def predict(
         self,
         newdata: Any = None,
@@ -217,7 +246,7 @@ class Model(Labelled):
             else open_frame(data, [name for node in changed.used for name in node.names()])
         )
         if frame is None:
-            self.check_unchanged()
+            self._check_frame()
         new_contrasts = dataset.contrasts if contrasts is _UNCHANGED else contrasts
         dataset = dataset.changed(frame, functions, new_contrasts)
         if formula is not None:
@@ -261,7 +290,15 @@ class Model(Labelled):
             Labels from the frame's index, or a mask over the fitted rows, such as ``m.cooks_distance() > 1``.
             A label that several rows share names all of them.
         """
-        return self.refit(Design(self.design.formula, self.design.sample.without(self._named_rows(rows))))
+        self._check_frame()
+        sample = self.design.sample.without(self._named_rows(rows))
+        return Model(Design(self.design.formula, sample), self.options)
+
+    def _check_frame(self) -> None:
+        """Before the frame is read again. The fit's checksum misses a change behind a copy or a product."""
+        self.check_unchanged()
+        if not self.design.matches_frame():
+            raise ValueError("a column has changed since it was fitted: fit the model again")
 
     def _named_rows(self, rows: Any) -> Mask:
         sample = self.design.sample
@@ -275,19 +312,19 @@ class Model(Labelled):
             raise ValueError(f"rows has {named[absent[0]]!r}, which is not a row label of the data")
         return np.isin(sample.positions, found)
 
-    def summary(self) -> Any:
+    def summary(self) -> Summary:
         """Return R's summary: the coefficient table, sigma, R squared and the F test."""
         from leapfit.inference import summary
 
         return summary(self)
 
-    def influence_measures(self) -> Any:
+    def influence_measures(self) -> InfluenceMeasures:
         """Return R's table of DFBETAS, DFFITS, covariance ratios, Cook's distances and leverages."""
         from leapfit.inference import influence_measures
 
         return influence_measures(self)
 
-    def report(self) -> Any:
+    def report(self) -> RegressionReport:
         """Return olsrr's report on the fit."""
         from leapfit.inference import regression_report
 
@@ -316,7 +353,7 @@ class Model(Labelled):
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        self.check_unchanged()
+        self._check_frame()
         state = {"design": design_state(self.design), "fit": self.fit, "tol": self.options.tol}
         return _stored.reduce("model", state)
 

@@ -53,11 +53,12 @@ def points(ax: Axes, *coordinates: Floats, cells: int = 300, **style: Any) -> Li
     rows = visible_rows(coordinates, cells)
     size = 4.5 if len(coordinates[0]) <= 300 else 3
     usual: dict[str, Any] = {"color": GREY, "marker": "o", "fillstyle": "none", "label": "_points"}
+    usual |= {"markersize": size, "markeredgewidth": size / 5}
     [line] = ax.plot(
         *(values[rows] for values in coordinates),
         linestyle="none",
         rasterized=len(rows) > 3000,
-        **usual | {"markersize": size, "markeredgewidth": size / 5} | style,
+        **usual | style,
     )
     return line
 
