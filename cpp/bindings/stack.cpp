@@ -62,16 +62,16 @@ py::tuple groups(py::handle x, const py::array& y, py::handle weights, bool inte
                  const Positions& group, Index count, bool keep_inverse, int threads) {
   const Problem problem = as_problem(x, y, weights, intercept);
   const Vector tolerances = as_tolerance(tolerance, problem.design());
-  const std::vector<Index> shape(y.shape(), y.shape() + y.ndim());
-  Doubles fitted(shape), residuals(shape);
-  auto fitted_out = as_output(fitted), residuals_out = as_output(residuals);
+  const Index m = problem.responses;
+  Doubles by_row({problem.table.rows, 2 * m});  // as one array they get huge pages sooner
+  auto out = as_output(by_row);
   Solutions solutions = without_gil([&] {
     Solutions s = fit_groups(problem, group.data(), count, tolerances, {true, keep_inverse}, threads);
-    predict_groups(problem.table, group.data(), s.shift, s.centred_coef, problem.responses, fitted_out,
-                   residuals_out, threads);
+    predict_groups(problem.table, group.data(), s.shift, s.centred_coef, m, out.leftCols(m), out.rightCols(m),
+                   threads);
     return s;
   });
-  return py::make_tuple(stack_to_python(std::move(solutions)), fitted, residuals);
+  return py::make_tuple(stack_to_python(std::move(solutions)), by_row);
 }
 
 // Copies rows and their weights into `buffer` from row `at` on. Returns whether all the values are so

@@ -17,11 +17,15 @@ inline double moderating_scale(double size) {
 }
 
 template <class Entries>
-double safe_norm(const Entries& entries) {
-  const double norm = entries.norm();
-  if (is_moderate(norm) || entries.size() == 0) return norm;
+EIGEN_DONT_INLINE double scaled_norm(const Entries& entries) {
   const double scale = moderating_scale(entries.cwiseAbs().maxCoeff());
   return (entries * scale).norm() / scale;
+}
+
+template <class Entries>
+EIGEN_ALWAYS_INLINE double safe_norm(const Entries& entries) {
+  const double norm = entries.norm();
+  return is_moderate(norm) || entries.size() == 0 ? norm : scaled_norm(entries);
 }
 
 }  // namespace leapfit

@@ -8,8 +8,6 @@
 namespace leapfit {
 namespace {
 
-using simd::kLanes;
-
 const char* bytes(const Column& column) { return static_cast<const char*>(column.values); }
 
 // NumPy arrays need not be aligned.
@@ -67,25 +65,40 @@ Index adjacent_columns(const Table& table, Index j) {
   return count;
 }
 
-// Loads such columns by transposing square tiles. The last tile of each side overlaps the one before it.
-void load_adjacent(const Table& table, const Column& head, Index first, const double* shift, MatrixOut out) {
+// Loads such columns by transposing square tiles, of the widest vector that fits. The last tile of each side
+// overlaps the one before it. Returns false if none fits.
+template <class Pack = simd::Pack>
+bool load_adjacent(const Table& table, const Column& head, Index first, const double* shift, MatrixOut out) {
+  using namespace Eigen::internal;
+  constexpr int kSide = unpacket_traits<Pack>::size;
   const Index rows = out.rows(), cols = out.cols(), stride = out.outerStride();
-  double* const to = out.data();
-  for (Index down = 0; down < rows; down += kLanes) {
-    const Index i = std::min(down, rows - kLanes);
-    const double* from[kLanes];
-    for (int k = 0; k < kLanes; ++k) {
-      from[k] = reinterpret_cast<const double*>(bytes(head) + table.source_row(first + i + k) * head.stride);
-    }
-    for (Index across = 0; across < cols; across += kLanes) {
-      const Index j = std::min(across, cols - kLanes);
-      const simd::Pack centre = simd::load(shift + j);
-      Eigen::internal::PacketBlock<simd::Pack, kLanes> tile;
-      for (int k = 0; k < kLanes; ++k) tile.packet[k] = simd::sub(simd::load(from[k] + j), centre);
-      Eigen::internal::ptranspose(tile);
-      for (int k = 0; k < kLanes; ++k) simd::store(to + (j + k) * stride + i, tile.packet[k]);
+  if (std::min(rows, cols) < kSide) {
+    if constexpr (kSide <= 2) {
+      return false;
+    } else {
+      return load_adjacent<typename unpacket_traits<Pack>::half>(table, head, first, shift, out);
     }
   }
+  double* const to = out.data();
+  const Table rows_only{0, {}, table.order, table.offset};  // a local, which the stores below cannot alias
+  const char* const start = bytes(head);
+  const Index row_stride = head.stride;
+  for (Index down = 0; down < rows; down += kSide) {
+    const Index i = std::min(down, rows - kSide);
+    const double* from[kSide];
+    for (int k = 0; k < kSide; ++k) {
+      from[k] = reinterpret_cast<const double*>(start + rows_only.source_row(first + i + k) * row_stride);
+    }
+    for (Index across = 0; across < cols; across += kSide) {
+      const Index j = std::min(across, cols - kSide);
+      const Pack centre = ploadu<Pack>(shift + j);
+      PacketBlock<Pack, kSide> tile;
+      for (int k = 0; k < kSide; ++k) tile.packet[k] = psub(ploadu<Pack>(from[k] + j), centre);
+      ptranspose(tile);
+      for (int k = 0; k < kSide; ++k) pstoreu(to + (j + k) * stride + i, tile.packet[k]);
+    }
+  }
+  return true;
 }
 
 }  // namespace
@@ -95,11 +108,26 @@ void Table::append(const MatrixIn& matrix) {
   for (Index j = 0; j < matrix.cols(); ++j) columns.push_back({matrix.col(j).data()});
 }
 
+void Table::prefetch(Index first, Index count) const {
+  constexpr Index kLine = 64;  // bytes
+  const char* last = nullptr;
+  for (Index j = 0; j < cols(); ++j) {
+    const Column& column = columns[j];
+    const bool ends_run = j + 1 == cols() || columns[j + 1].stride != column.stride;
+    const auto distance =
+        reinterpret_cast<std::uintptr_t>(column.values) - reinterpret_cast<std::uintptr_t>(last);
+    if (!column.values || (distance < kLine && !ends_run)) continue;  // on the lines of its neighbours
+    last = bytes(column);
+    const Index step = order ? 1 : std::max<Index>(kLine / std::max<Index>(std::abs(column.stride), 1), 1);
+    for (Index i = first; i < first + count; i += step)
+      Eigen::internal::prefetch(last + source_row(i) * column.stride);
+  }
+}
+
 void Table::load(Index first, const double* shift, MatrixOut block) const {
   for (Index j = 0; j < block.cols();) {
-    const Index run = block.rows() < kLanes ? 0 : std::min(adjacent_columns(*this, j), block.cols() - j);
-    if (run >= kLanes) {
-      load_adjacent(*this, columns[j], first, shift + j, block.middleCols(j, run));
+    const Index run = block.rows() < 2 ? 0 : std::min(adjacent_columns(*this, j), block.cols() - j);
+    if (run >= 2 && load_adjacent(*this, columns[j], first, shift + j, block.middleCols(j, run))) {
       j += run;
     } else {
       load_column(*this, columns[j], first, block.rows(), shift[j], block.col(j).data());

@@ -35,6 +35,9 @@ struct Table {
 
   // Fills `block` with the rows from `first` on, less shift[j] in column j.
   void load(Index first, const double* shift, MatrixOut block) const;
+
+  // Asks the memory for a few rows that will be loaded soon.
+  void prefetch(Index first, Index count) const;
 };
 
 // Least squares of the last `responses` columns of the table on the others, which are called the design.

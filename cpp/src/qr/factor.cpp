@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "qr/factorizer.hpp"
+#include "qr/strips.hpp"
 #include "scaling.hpp"
 
 namespace leapfit {
@@ -33,14 +34,14 @@ double summarize_weights(const Problem& problem, Factor& factor) {
   return mean;
 }
 
-// Reorders an odd number of values. It has no branches, which at these counts beats std::nth_element.
-double median(double* values, int count) {
-  double largest = 0;
+// The median of each of a pack's lanes over an odd number of packs, which it reorders.
+simd::Pack median(simd::Pack* values, int count) {
+  simd::Pack largest = values[0];
   for (int end = count; end > count / 2; --end) {
     largest = values[end - 1];
     for (int i = 0; i < end - 1; ++i) {
-      const double value = values[i];
-      values[i] = std::min(value, largest), largest = std::max(largest, value);
+      const simd::Pack value = values[i];
+      values[i] = Eigen::internal::pmin(value, largest), largest = Eigen::internal::pmax(value, largest);
     }
   }
   return largest;
@@ -147,6 +148,21 @@ class Tree {
   Index design_, cols_, blocks_, leaf_blocks_;
 };
 
+// Each strip does the same arithmetic on the design columns, so their parts of r fit together.
+void reduce(const Rows& rows, Absorber& absorber, int threads, Matrix& r) {
+  if (strips_in(rows.problem) == 1) return Tree(rows).reduce(absorber, threads, r);
+  const Index design = rows.problem.design();
+  r.resize(design + 1, rows.problem.table.cols());
+  for_each_strip(rows.problem, threads, [&](const Strip& strip, int its_threads) {
+    const Vector shift = strip.entries_of(rows.shift);
+    Absorber own(strip.problem.table.rows, design, shift.size());
+    Matrix part;
+    Tree({strip.problem, shift, strip.entries_of(rows.scale)}).reduce(own, its_threads, part);
+    if (strip.first == 0) r.leftCols(design) = part.leftCols(design);
+    r.middleCols(design + strip.first, strip.problem.responses) = part.rightCols(strip.problem.responses);
+  });
+}
+
 // The scales that make each column's largest entry moderate. Costs a pass.
 Vector moderating_scales(const Rows& rows) {
   const Table& table = rows.problem.table;
@@ -195,11 +211,21 @@ void Factorizer::find_centre(const Problem& problem, double mean_weight, Vector&
   }
 
   sample_.columns = problem.table.columns, sample_.order = rows.data();
-  auto values = absorber_.scratch(count);
-  sample_.load(0, centre.data(), values);
+  sample_values_.resize(count, centre.size());
+  sample_.load(0, centre.data(), sample_values_);
   sample_.order = nullptr;
   // A value that is not finite gets into the factor, with or without this, and is reported from there.
-  for (Index j = 1; j < centre.size(); ++j) centre[j] = median(values.col(j).data(), count);
+  for (Index j = 1; j < centre.size(); j += simd::kLanes) {
+    const Index lanes = std::min<Index>(simd::kLanes, centre.size() - j);
+    double across[kMost][simd::kLanes];
+    simd::Pack packs[kMost];
+    for (int c = 0; c < simd::kLanes; ++c) {
+      for (int k = 0; k < count; ++k) across[k][c] = sample_values_(k, j + std::min<Index>(c, lanes - 1));
+    }
+    for (int k = 0; k < count; ++k) packs[k] = simd::load(across[k]);
+    simd::store(across[0], median(packs, count));
+    for (Index c = 0; c < lanes; ++c) centre[j + c] = across[0][c];
+  }
 }
 
 void Factorizer::operator()(const Problem& problem, int threads, Factor& factor) {
@@ -220,10 +246,10 @@ void Factorizer::operator()(const Problem& problem, int threads, Factor& factor)
   }
 
   // Checking the result is far cheaper than checking the data.
-  Tree(rows).reduce(absorber_, threads, factor.r);
+  reduce(rows, absorber_, threads, factor.r);
   if (!needs_scaling(factor)) return;
   rows.scale = moderating_scales(rows);
-  if ((rows.scale.array() != 1).any()) Tree(rows).reduce(absorber_, threads, factor.r);
+  if ((rows.scale.array() != 1).any()) reduce(rows, absorber_, threads, factor.r);
   undo_scaling(factor.r, rows.scale);
 }
 

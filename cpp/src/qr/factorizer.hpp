@@ -23,6 +23,7 @@ class Factorizer {
 
   Absorber absorber_;
   Table sample_;
+  Matrix sample_values_;
 };
 
 }  // namespace leapfit

@@ -20,9 +20,6 @@ class Absorber {
   // Starts a block and returns it to be filled. Its columns before `first_column` are zero and are not read.
   Block::View start(Index rows, Index first_column = 0);
 
-  // The block's memory, for other uses between blocks.
-  Block::View scratch(Index rows) { return block_.top(rows); }
-
   // The first column of the first tile that the block changes.
   Index first_tile() const { return first_tile_; }
 

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "block.hpp"
+#include "qr/strips.hpp"
 
 namespace leapfit {
 namespace {
@@ -47,6 +48,15 @@ void predict(const Table& design, const Predictor& predictor, MatrixOut fitted, 
 
 void fit_rows(const Problem& problem, const Predictor& predictor, MatrixOut fitted, MatrixOut residuals,
               Fingerprint* fingerprint, int threads) {
+  if (strips_in(problem) > 1) {
+    return for_each_strip(problem, threads, [&](const Strip& strip, int its_threads) {
+      const Index first = strip.first, count = strip.problem.responses;
+      const Vector shift = strip.entries_of(predictor.shift);
+      fit_rows(strip.problem, {shift, predictor.coef.middleCols(first, count)},
+               fitted.middleCols(first, count), residuals.middleCols(first, count),
+               first == 0 ? fingerprint : nullptr, its_threads);
+    });
+  }
   const Index design = problem.design(), m = problem.responses;
   const auto level = predictor.shift.tail(m).transpose();
   std::atomic<Fingerprint> total{0};

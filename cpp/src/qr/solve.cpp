@@ -89,14 +89,25 @@ void Solver::operator()(const Factor& factor, const Indices& columns, const Vect
   const Index count = length(columns), m = factor.responses, rows = factor.r.rows();
   const bool intercept = factor.intercept && count > 0 && columns[0] == 0;
 
+  const Index shifted_rows = std::min(height_of(factor.r.col(0)), rows);
   work_.resize(rows, count + m);
   norms_.resize(count + m), scale_.resize(count + m), noise_.resize(count), s.shift.resize(count + m);
   for (Index j = 0; j < count + m; ++j) {
     const Index column = j < count ? columns[j] : factor.design() + j - count;
     s.shift[j] = intercept ? factor.shift[column] : 0;
-    norms_[j] = unshifted_norm(factor, column);
-    scale_[j] = moderating_scale(norms_[j]);
-    work_.col(j) = factor.shifted(column, s.shift[j]) * scale_[j];
+    // Only the top of the intercept's column is not 0, so a shift moves few entries.
+    const double *from = factor.r.col(column).data(), *ones = factor.r.data(), shift = factor.shift[column];
+    double *to = work_.col(j).data(), square = 0;
+    for (Index i = 0; i < shifted_rows; ++i) {
+      const double unshifted = from[i] + shift * ones[i];
+      to[i] = from[i] + (shift - s.shift[j]) * ones[i], square += unshifted * unshifted;
+    }
+    for (Index i = shifted_rows; i < rows; ++i) to[i] = from[i], square += from[i] * from[i];
+    norms_[j] = std::sqrt(square), scale_[j] = 1;
+    if (!is_moderate(norms_[j])) {
+      norms_[j] = unshifted_norm(factor, column), scale_[j] = moderating_scale(norms_[j]);
+      work_.col(j) *= scale_[j];
+    }
     if (j < count) noise_[j] = std::max(tolerance[column], 1e-50) * (norms_[j] * scale_[j]);
   }
   s.kept.resize(count);

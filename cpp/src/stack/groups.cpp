@@ -61,6 +61,8 @@ Solutions fit_groups(const Problem& problem, const Index* group, Index count, co
     fitter.fit_part(g, its_threads);
   };
   for_each_fit(sorted, count, tolerance, out, threads, [&](Fitter& fitter, Index g) {
+    if (g + 1 < count)
+      sorted.table.prefetch(starts[g + 1], std::min(starts[g + 2] - starts[g + 1], kBlockRows));
     if (!large(g)) fit(fitter, g, 1);
   });
   for_each_fit(sorted, count, tolerance, out, 1, [&](Fitter& fitter, Index g) {
@@ -76,14 +78,27 @@ void predict_groups(const Table& table, const Index* group, const MatrixIn& shif
   const Vector no_shift = Vector::Zero(table.cols());
   for_each_block(table, no_shift.data(), 8.0 * centred_coef.rows(), threads, [&] {
     return [&](Index first, const Block::View& rows) {
+      // Row i, or as many rows from i on as `sum` has lanes.
+      const auto predict = [&](Index i, Index k, auto sum) {
+        using namespace Eigen::internal;
+        using Values = decltype(sum);
+        const double* centre = shift.col(group[first + i]).data();
+        const double* coef = centred_coef.col(group[first + i]).data() + k * design;
+        const auto centred = [&](Index j) {
+          return psub(ploadu<Values>(rows.col(j).data() + i), pset1<Values>(centre[j]));
+        };
+        for (Index j = 0; j < design; ++j) sum = pmadd(centred(j), pset1<Values>(coef[j]), sum);
+        pstoreu(&fitted(first + i, k), padd(sum, pset1<Values>(centre[design + k])));
+        if (residuals.cols() > 0) pstoreu(&residuals(first + i, k), psub(centred(design + k), sum));
+      };
       for (Index k = 0; k < responses; ++k) {
-        for (Index i = 0; i < rows.rows(); ++i) {
-          const double* centre = shift.col(group[first + i]).data();
-          const double* coef = centred_coef.col(group[first + i]).data() + k * design;
-          double sum = 0;
-          for (Index j = 0; j < design; ++j) sum += (rows(i, j) - centre[j]) * coef[j];
-          fitted(first + i, k) = sum + centre[design + k];
-          if (residuals.cols() > 0) residuals(first + i, k) = rows(i, design + k) - centre[design + k] - sum;
+        for (Index i = 0; i < rows.rows();) {
+          const Index* const next = group + first + i;
+          if (i + simd::kLanes <= rows.rows() && std::equal(next + 1, next + simd::kLanes, next)) {
+            predict(i, k, simd::all(0)), i += simd::kLanes;
+          } else {
+            predict(i++, k, 0.0);
+          }
         }
       }
     };

@@ -57,12 +57,11 @@ def ols_by(
     tolerance = inputs.as_tolerance(tol, rows.x, intercept)
     most = thread_count(threads, rows.y.size * (p + 2))
     try:
-        stacked, fitted, residuals = _core.fit_groups(
-            *rows, intercept, tolerance, group, len(keys), vcov, most
-        )
+        stacked, by_row = _core.fit_groups(*rows, intercept, tolerance, group, len(keys), vcov, most)
     except _core.BadValue:
         rows.refuse_bad_value()
     fits = GroupFits(stacked, intercept, rows.y.ndim == 2)
+    fitted, residuals = by_row.T if rows.y.ndim == 1 else np.hsplit(by_row, 2)
     saturated = fits._stacked.nobs == fits._stacked.rank
     if saturated.any():  # such a fit passes through every row that counts, so the rest is rounding
         residuals[saturated[group] & (True if rows.weights is None else rows.weights > 0)] = 0
@@ -139,6 +138,16 @@ def _as_keys(by: Any, n_rows: int) -> pd.Index[Any]:
 
 
 def _number_groups(by: pd.Index[Any]) -> tuple[NDArray[np.intp], NDArray[Any]]:
+    if isinstance(by.dtype, np.dtype) and by.dtype.kind == "i":
+        values = by.to_numpy()
+        least = int(values.min())
+        if int(values.max()) - least < 4 * len(values):  # counting is several times faster than hashing
+            offsets = (
+                np.subtract(values, least, dtype=np.intp) if least else values.astype(np.intp, copy=False)
+            )
+            present = np.bincount(offsets) > 0
+            numbers = offsets if present.all() else (np.cumsum(present) - 1)[offsets]
+            return numbers, (np.flatnonzero(present) + least).astype(by.dtype)
     try:
         group, keys = by.factorize(sort=True)
     except TypeError as error:

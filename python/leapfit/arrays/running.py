@@ -131,7 +131,7 @@ class RunningQR:
     def _as_rows(self, X: Any, y: Any, weights: Any) -> Rows | None:
         """The checked chunk, or None if it is empty."""
         x, response = (
-            as_new_rows([X] if isinstance(X, float | int | np.number) else X, self.n_columns),
+            as_new_rows(np.array([X]) if isinstance(X, float | int | np.number) else X, self.n_columns),
             inputs.as_real("y", y),
         )
         n = x.shape[0]

@@ -1,0 +1,46 @@
+// Many responses, taken a strip at a time, so that a block of rows stays in cache and threads have work even
+// when rows are few.
+#pragma once
+
+#include "leapfit/table.hpp"
+#include "parallel.hpp"
+
+namespace leapfit {
+
+// Strips are wide enough that repeating the work on the design columns costs little.
+inline Index strips_in(const Problem& problem) {
+  return std::max<Index>(problem.responses / std::max<Index>(480, 8 * problem.design()), 1);
+}
+
+// The design columns and the responses from `first` on.
+struct Strip {
+  Problem problem;
+  Index first;
+
+  // The strip's entries of a vector that has one for each column of the whole problem, or none.
+  Vector entries_of(const VectorIn& whole) const {
+    if (whole.size() == 0) return {};
+    Vector part(problem.table.cols());
+    part << whole.head(problem.design()), whole.segment(problem.design() + first, problem.responses);
+    return part;
+  }
+};
+
+// Calls visit(strip, threads that it may use) on each strip.
+template <class Visit>
+void for_each_strip(const Problem& whole, int threads, const Visit& visit) {
+  const Index strips = strips_in(whole), design = whole.design(), m = whole.responses;
+  const int across =
+      strips < 2 * threads ? 1 : threads_for(2.0 * whole.table.rows * (design + 4) * m, threads);
+  parallel_for(strips, across, [&] {
+    return [&](Index s) {
+      const Index first = m * s / strips, end = m * (s + 1) / strips;
+      const auto columns = whole.table.columns.begin();
+      Table table{whole.table.rows, {columns, columns + design}, whole.table.order, whole.table.offset};
+      table.columns.insert(table.columns.end(), columns + design + first, columns + design + end);
+      visit(Strip{{std::move(table), end - first, whole.intercept, whole.weights}, first}, threads / across);
+    };
+  });
+}
+
+}  // namespace leapfit
