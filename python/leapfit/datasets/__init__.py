@@ -28,4 +28,4 @@ def load(name: str) -> pd.DataFrame:
     names = sorted(path.stem for path in _FOLDER.glob("*.csv"))
     if name not in names:
         raise ValueError(f"name must be one of {', '.join(names)}, not {name!r}")
-    return pd.read_csv(_FOLDER / f"{name}.csv", float_precision="round_trip")
+    return pd.read_csv(_FOLDER / f"{name}.csv")
