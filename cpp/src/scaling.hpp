@@ -13,7 +13,7 @@ inline bool is_moderate(double size) { return size > 1e-75 && size < 1e75; }
 
 // A power of two that makes `size` moderate. Multiplying by it rounds nothing.
 inline double moderating_scale(double size) {
-  return size == 0 || is_moderate(size) ? 1 : std::ldexp(1.0, std::clamp(-std::ilogb(size), -1022, 1022));
+  return size == 0 || is_moderate(size) ? 1 : std::ldexp(1.0, -std::clamp(std::ilogb(size), -1022, 1022));
 }
 
 template <class Entries>

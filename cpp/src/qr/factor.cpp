@@ -186,9 +186,16 @@ bool needs_scaling(const Factor& factor) {
   return false;
 }
 
-void undo_scaling(Matrix& r, const Vector& scale) {
-  r *= scale.cwiseInverse().asDiagonal();
-  if (!r.allFinite()) throw BadValue();
+// The rank rule needs each column's length before its shift.
+void check_range(const Factor& factor) {
+  for (Index j = 0; j < factor.r.cols(); ++j) {
+    if (!std::isfinite(safe_norm(factor.shifted(j, 0)))) throw BadValue();
+  }
+}
+
+void undo_scaling(Factor& factor, const Vector& scale) {
+  factor.r *= scale.cwiseInverse().asDiagonal();
+  check_range(factor);
 }
 
 }  // namespace
@@ -241,8 +248,7 @@ void Factorizer::operator()(const Problem& problem, int threads, Factor& factor)
     for (Index b = 0; b < blocks_in(n); ++b) {
       rows.load(b * kBlockRows, factor.r.middleRows(b * kBlockRows, rows.rows_in(b)));
     }
-    if (!factor.r.allFinite()) throw BadValue();
-    return;
+    return check_range(factor);
   }
 
   // Checking the result is far cheaper than checking the data.
@@ -250,7 +256,7 @@ void Factorizer::operator()(const Problem& problem, int threads, Factor& factor)
   if (!needs_scaling(factor)) return;
   rows.scale = moderating_scales(rows);
   if ((rows.scale.array() != 1).any()) reduce(rows, absorber_, threads, factor.r);
-  undo_scaling(factor.r, rows.scale);
+  undo_scaling(factor, rows.scale);
 }
 
 bool Factorizer::extend(Factor& factor, const Problem& more) {
@@ -304,7 +310,7 @@ Factor merge(const Factor& a, const Factor& b) {
     absorb_factor(upper, both.r, absorber, 1);
   }
   absorb_factor(lower, both.r, absorber, 1);
-  undo_scaling(both.r, scale);
+  undo_scaling(both, scale);
   return both;
 }
 

@@ -28,12 +28,15 @@ def factor_of(
     intercept = inputs.as_flag("intercept", intercept)
     settings = intercept, None if tol is None else inputs.checked_tol(tol), thread_count(threads, 0)
     given = {"X": X, "y": y} | ({} if weights is None else {"weights": weights})
-    blocks = zip(*_row_blocks(given), strict=True)
-    parts = [delayed(_factorize)(k, *settings, *block) for k, block in enumerate(blocks)]
-    while len(parts) > 1:  # pairwise, which keeps rounding error low, and in an order that is fixed
-        pairs = zip(parts[::2], parts[1::2], strict=False)
-        parts = [delayed(_merge)(*pair) for pair in pairs] + parts[len(parts) // 2 * 2 :]
-    factor: Factor | None = parts[0].compute()
+    items = {name: _as_whole_rows(name, item) for name, item in given.items()}
+    # Parts of one frame, or arrays filtered alike, are cut alike, and counting their rows would cost a pass.
+    hopeful = len({item.npartitions for item in items.values()}) == 1 and all(
+        map(_has_unknown_rows, items.values())
+    )
+    try:
+        factor = _reduce(items if hopeful else _cut_alike(items), settings)
+    except _CutElsewhere:
+        factor = _reduce(_cut_alike(items), settings)
     if factor is None:
         raise ValueError("X has no rows")
     if factor.nobs == 0:
@@ -41,28 +44,33 @@ def factor_of(
     return factor
 
 
-def _row_blocks(given: dict[str, Any]) -> list[list[Any]]:
-    """Each argument as delayed blocks of whole rows, all cut at the same rows."""
-    items = {name: item if inputs.is_dask(item) else _as_dask(name, item) for name, item in given.items()}
-    for name, item in items.items():
-        if item.ndim not in (1, 2):
-            raise ValueError(f"{name} must have 1 or 2 dimensions, not shape {item.shape}")
-        if isinstance(item, dask.array.Array) and item.ndim == 2 and item.numblocks[1] > 1:
-            items[name] = item.rechunk({1: -1})
+class _CutElsewhere(Exception):
+    """The arguments' blocks have different numbers of rows."""
 
-    # Parts of one frame, or of arrays filtered alike, are cut alike. Counting their rows would cost a pass.
-    cut_alike = len({item.npartitions for item in items.values()}) == 1
-    if not (cut_alike and all(map(_has_unknown_rows, items.values()))):
-        lengths = _block_lengths(items["X"])
-        for name in list(items)[1:]:
-            items[name] = _recut(name, items[name], lengths)
+
+def _reduce(items: dict[str, Any], settings: tuple[bool, float | None, int]) -> Factor | None:
     # Optimizing the arguments apart would repeat the work that they share.
-    return [_flat(item.to_delayed(optimize_graph=False)) for item in items.values()]
+    blocks = zip(*(_flat(item.to_delayed(optimize_graph=False)) for item in items.values()), strict=True)
+    parts = [delayed(_factorize)(k, *settings, *block) for k, block in enumerate(blocks)]
+    while len(parts) > 1:  # pairwise, which keeps rounding error low, and in an order that is fixed
+        pairs = zip(parts[::2], parts[1::2], strict=False)
+        parts = [delayed(_merge)(*pair) for pair in pairs] + parts[len(parts) // 2 * 2 :]
+    factor: Factor | None = parts[0].compute()
+    return factor
 
 
-def _as_dask(name: str, values: Any) -> Any:
-    array = inputs.as_real(name, values)
-    return dask.array.from_array(array, chunks=-1, name=False)
+def _as_whole_rows(name: str, item: Any) -> Any:
+    if not inputs.is_dask(item):
+        item = dask.array.from_array(inputs.as_real(name, item), chunks=-1, name=False)
+    if item.ndim not in (1, 2):
+        raise ValueError(f"{name} must have 1 or 2 dimensions, not shape {item.shape}")
+    split = isinstance(item, dask.array.Array) and item.ndim == 2 and item.numblocks[1] > 1
+    return item.rechunk({1: -1}) if split else item
+
+
+def _cut_alike(items: dict[str, Any]) -> dict[str, Any]:
+    lengths = _block_lengths(items["X"])
+    return {name: item if name == "X" else _recut(name, item, lengths) for name, item in items.items()}
 
 
 def _flat(blocks: Any) -> list[Any]:
@@ -92,7 +100,9 @@ def _recut(name: str, item: Any, lengths: tuple[int, ...]) -> Any:
 def _factorize(
     block: int, intercept: bool, tol: float | None, threads: int, x: Any, y: Any, weights: Any = None
 ) -> Factor | None:
-    if len(x) == len(y) == 0:
+    if len(y) != len(x) or (weights is not None and len(weights) != len(x)):
+        raise _CutElsewhere
+    if len(x) == 0:
         return None
     try:
         rows = inputs.as_rows(x, y, weights)

@@ -68,7 +68,7 @@ def ols(
         from leapfit.adapters.dask import factor_of
 
         factor = factor_of(X, y, weights, intercept, tol, threads)
-        return factor.solve(several=np.ndim(y) == 2)  # type: ignore[return-value]
+        return factor.solve(several=np.ndim(y) == 2)._named(inputs.column_names(X))  # type: ignore[return-value]
     x, response, w = inputs.as_rows(X, y, weights)
     # A formula may have no terms at all.
     intercept = (
@@ -83,7 +83,8 @@ def ols(
     elif not isinstance(x, Columns):
         x = x.view()  # whose shape and dtype the caller cannot set
     rows = Rows(x, response.copy("K"), None if w is None else w.copy())
-    return Fit(rows, intercept, inputs.as_tolerance(tol, x, intercept), threads, borrowed=not copy)
+    fit = Fit(rows, intercept, inputs.as_tolerance(tol, x, intercept), threads, borrowed=not copy)
+    return fit._named(inputs.column_names(X))
 
 
 class _LeaveOneOut(NamedTuple):
@@ -169,7 +170,9 @@ class Fit(Solution):
         if not keep.any():
             raise ValueError("rows names every row, which leaves nothing to fit")
         rest = self._rows._replace(x=self._x()).take(keep)
-        return Fit(rest, self.intercept, self.factor.tolerance, self._threads, borrowed=False)
+        return Fit(rest, self.intercept, self.factor.tolerance, self._threads, borrowed=False)._named(
+            self._names
+        )
 
     def response(self, j: int) -> Fit:
         """Return the fit of column j of a 2-D y alone, which has the measures of influence."""
@@ -178,7 +181,9 @@ class Fit(Solution):
             raise ValueError(f"j must be a whole number from 0 to {y.shape[1] - 1}, not {j!r}")
         rows = Rows(self._x(), y[:, j], self._rows.weights)
         borrowed = self._fingerprint is not None
-        return Fit(rows, self.intercept, self.factor.tolerance, self._threads, borrowed=borrowed)
+        return Fit(rows, self.intercept, self.factor.tolerance, self._threads, borrowed=borrowed)._named(
+            self._names
+        )
 
     @cached_property
     def _loo(self) -> _LeaveOneOut:

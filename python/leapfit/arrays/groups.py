@@ -66,6 +66,7 @@ def ols_by(
     if saturated.any():  # such a fit passes through every row that counts, so the rest is rounding
         residuals[saturated[group] & (True if rows.weights is None else rows.weights > 0)] = 0
     fits.keys, fits.fitted, fits.residuals = keys, fitted, residuals
+    fits._names = inputs.column_names(X)
     return fits
 
 
@@ -83,12 +84,14 @@ class GroupFits(Fits):
     keys: NDArray[Any]
     fitted: Floats
     residuals: Floats
+    _names: inputs.Names
 
     def predict(self, X: ArrayLike, by: ArrayLike) -> Floats:
         """Predict each new row from the fit of the group that `by` names."""
         fields = self._stacked
         width = len(fields.unit_std_err)
         x = as_new_rows(X, width - self.intercept)
+        inputs.refuse_other_names("X", inputs.column_names(X), self._names)
         inputs.refuse_other_labels(X=X, by=by)
         wanted = _as_keys(by, x.shape[0])
         group = _as_keys(self.keys, len(self)).get_indexer(wanted)
@@ -108,13 +111,14 @@ class GroupFits(Fits):
         return fitted if self._several else fitted[:, 0]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        by_row = {"keys": self.keys, "fitted": self.fitted, "residuals": self.residuals}
-        return _stored.reduce("group_fits", self._state() | by_row)
+        own = {"keys": self.keys, "names": self._names, "fitted": self.fitted, "residuals": self.residuals}
+        return _stored.reduce("group_fits", self._state() | own)
 
     @classmethod
     def _from_state(cls, state: _stored.State) -> Self:
         self = super()._from_state(state)
         self.keys, self.fitted, self.residuals = state["keys"], state["fitted"], state["residuals"]
+        self._names = state["names"]
         return self
 
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 Floats: TypeAlias = "NDArray[np.float64]"
 Design: TypeAlias = "NDArray[Any] | Columns"
 Tolerance: TypeAlias = "float | Floats"
+Names: TypeAlias = "list[str] | None"
 
 SINGLE_TOLERANCE = 1e-7
 TOO_LARGE = "X, y or weights are too large: a column's length exceeds 1e308"
@@ -79,10 +80,23 @@ def _frame_columns(frame: Any) -> Columns:
     return Columns(columns, len(frame))
 
 
-def column_names(x: Any) -> list[str] | None:
-    """The names of the columns of a data frame or an Arrow table."""
-    names = x.column_names if hasattr(x, "num_columns") else getattr(x, "columns", None)
-    return None if names is None or isinstance(x, Columns) else [str(name) for name in names]
+def column_names(x: Any) -> Names:
+    """The names of the columns of a data frame or an Arrow table, unless they are only positions."""
+    if type(x) is np.ndarray or isinstance(x, Columns):
+        return None
+    given = x.column_names if hasattr(x, "num_columns") else getattr(x, "columns", ())
+    names = [str(name) for name in given]
+    return None if names == [str(j) for j in range(len(names))] else names
+
+
+def refuse_other_names(argument: str, names: Names, earlier: Names) -> None:
+    """Columns are matched by position, so frames whose names differ are probably a mistake."""
+    for j, (name, expected) in enumerate(zip(names or (), earlier or (), strict=False)):
+        if name != expected:
+            raise ValueError(
+                f"column {j} of {argument} is {name!r}, but it was {expected!r} in the fitted rows: "
+                "select the same columns, or pass .to_numpy() to match them by position"
+            )
 
 
 def is_dask(values: object) -> bool:
@@ -116,7 +130,10 @@ def as_real(name: str, values: ArrayLike) -> NDArray[Any]:
         isinstance(item, str | bytes | complex) or not hasattr(item, "__float__") for item in array.flat
     ]
     _refuse_first(name, np.reshape(unreadable, array.shape), "something that is not a real number", array)
-    return array.astype(np.float64)
+    try:
+        return array.astype(np.float64)
+    except OverflowError:
+        raise ValueError(f"{name} has a number too large for a float") from None
 
 
 def as_weights(weights: ArrayLike, n_rows: int) -> Floats:

@@ -53,7 +53,7 @@ class RunningQR:
         self._lock = Lock()
         self._levels: list[_Level] = []
         self._response_shape: tuple[int, ...] | None = None  # of one row of y
-        self._names: list[str] | None = None  # of the columns, once a data frame has come
+        self._names: inputs.Names = None  # of the columns, once a data frame has come
         # Rows wait here, as [X y weights], until there are enough to be worth a factor.
         self._batch = max(_LEAST_BATCH, self.n_columns)
         self._buffer: Floats = np.empty((0, 0))
@@ -80,7 +80,7 @@ class RunningQR:
         if rows is None:
             return self
         n, shape = len(rows.y), rows.y.shape[1:]
-        names = None if type(X) is np.ndarray else inputs.column_names(X)
+        names = inputs.column_names(X)
         tolerance = inputs.as_tolerance(self._tol, rows.x, self.intercept)
         if n < self._batch:
             with self._lock:
@@ -120,13 +120,13 @@ class RunningQR:
 
     def solve(self) -> Solution:
         """Return the fit of the rows so far: coefficients, tests and predictions. More may be added later."""
-        return self.factor.solve(several=bool(self._response_shape))
+        return self.factor.solve(several=bool(self._response_shape))._named(self._names)
 
     def best_subsets(self, **options: Any) -> Subsets:
         """Search the rows so far, with the keywords of `best_subsets` but for `weights` and `intercept`."""
-        from leapfit.arrays.subsets import search_factor
+        from leapfit.arrays.search import search_factor
 
-        return search_factor(self.factor, **{"threads": self._threads, **options})
+        return search_factor(self.factor, names=self._names, **{"threads": self._threads, **options})
 
     def _as_rows(self, X: Any, y: Any, weights: Any) -> Rows | None:
         """The checked chunk, or None if it is empty."""
@@ -146,16 +146,12 @@ class RunningQR:
             weights = np.full(n, weights) if weights.ndim == 0 else weights
         return inputs.as_rows(x, response, weights)
 
-    def _check_columns(self, y: str, shape: tuple[int, ...], x: str, names: list[Any] | None) -> None:
+    def _check_columns(self, y: str, shape: tuple[int, ...], x: str, names: inputs.Names) -> None:
         if self._response_shape not in (None, shape):
             raise ValueError(
                 f"{y} has rows of shape {shape}, but the earlier ones had {self._response_shape}"
             )
-        if names and self._names and names != self._names:
-            j = next(j for j, name in enumerate(names) if name != self._names[j])
-            raise ValueError(
-                f"column {j} of {x} is {names[j]!r}, but in the earlier rows it was {self._names[j]!r}"
-            )
+        inputs.refuse_other_names(x, names, self._names)
 
     def _stage(self, rows: Rows, tolerance: Tolerance) -> bool:
         """Put the rows in the buffer, unless they have a value that could be refused later."""
@@ -180,9 +176,7 @@ class RunningQR:
             rows, self.intercept, self._waiting_tolerance, thread_count(self._threads, table.size)
         )
 
-    def _include(
-        self, factor: Factor, y: str, shape: tuple[int, ...], x: str, names: list[Any] | None
-    ) -> None:
+    def _include(self, factor: Factor, y: str, shape: tuple[int, ...], x: str, names: inputs.Names) -> None:
         with self._lock:
             self._check_columns(y, shape, x, names)
             self._push(factor)

@@ -53,6 +53,7 @@ class Solution(Statistics):
     """
 
     _threads: int | None = None
+    _names: inputs.Names = None  # of the columns, if they came in a data frame
     _response: int | slice = 0  # with several responses, all of them, as a leading axis
 
     def __init__(
@@ -99,6 +100,10 @@ class Solution(Statistics):
     def r_would_drop(self) -> NDArray[np.bool]:
         """Which coefficients are kept here although R's looser rule would call them aliased."""
         return ~self.aliased & (self._solved.independence < _R_TOLERANCE)
+
+    def _named(self, names: inputs.Names) -> Self:
+        self._names = names
+        return self
 
     def _shifted_inverse(self) -> tuple[Floats, Floats]:
         return self._solved.inverse, self._solved.shift[: len(self.aliased)]
@@ -149,6 +154,7 @@ class Solution(Statistics):
         weights: ArrayLike | None,
     ) -> Floats:
         x = as_new_rows(X, len(self.aliased) - self.intercept)
+        inputs.refuse_other_names("X", inputs.column_names(X), self._names)
         fitted = predict_rows(x, self.intercept, self._solved.shift, self._solved.centred_coef, self._threads)
         if not isinstance(X, Columns):  # whoever built those knows the rows' labels, and warns with them
             warn_if_not_estimable(self, x, stacklevel=4)
@@ -195,6 +201,7 @@ class Solution(Statistics):
             "intercept": self.intercept,
             "several": several,
             "columns": self._chosen,
+            "names": self._names,
             **self._solved._asdict(),
         }
 
@@ -208,6 +215,7 @@ class Solution(Statistics):
         Solution.__init__(
             self, state["factor"], solved, state["intercept"], state["columns"], state["several"]
         )
+        self._names = state["names"]
         return self
 
 
