@@ -148,6 +148,14 @@ def test_a_level_that_was_never_seen_is_not_estimable():
         lf.ols(X, y).factor.solve([2, 1]).predict([[7, 1], [8, 1]])
 
 
+def test_a_very_wide_fit_predicts_its_own_rows_and_no_others():
+    case = make_case(0, 12, 100_000)
+    fit = case.take(slice(10)).fit()
+    assert_close(fit.predict(case.X[:10]), case.y[:10])
+    with pytest.warns(UserWarning, match="2 of the new rows, the first being 10"):
+        fit.predict(case.X)
+
+
 def test_the_model_layer_warns_once():
     data = {"x": [1.0, 2, 4, 7], "z": [2.0, 4, 8, 14], "y": [1.0, 3, 2, 5]}
     with pytest.warns(UserWarning, match="do not determine") as caught:

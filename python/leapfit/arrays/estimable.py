@@ -10,7 +10,6 @@ import numpy as np
 
 from leapfit import _core
 from leapfit.arrays.columns import Columns
-from leapfit.arrays.runtime import thread_count
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -53,22 +52,20 @@ def not_estimable(fit: Solution, x: Design) -> NDArray[np.bool]:
     # A power of two near each column's size, so that coefficients between columns cannot overflow.
     unit = np.ldexp(1.0, np.frexp(length)[1] - 1)
 
-    relations = np.zeros((len(aliased), aliased.sum()))
-    relations[aliased, np.arange(aliased.sum())] = 1
+    relations = np.zeros((fit.rank, aliased.sum()))
     if fit.rank:
         scaled = shifted / unit
-        relations[~aliased] = -_core.lstsq(scaled[:, ~aliased], scaled[:, aliased], 0.0, 1)[0].T
-    relations /= unit[:, None]
-    allowed = (_ROUNDING_MARGIN * tolerance * length + _R_TOLERANCE * spread) @ np.abs(relations)
+        relations = _core.lstsq(scaled[:, ~aliased], scaled[:, aliased], 0.0, 1)[0].T
+    noise = (_ROUNDING_MARGIN * tolerance * length + _R_TOLERANCE * spread) / unit
+    allowed = noise[aliased] + noise[~aliased] @ np.abs(relations)
 
     doubtful = np.empty(x.shape[0], dtype=bool)
-    step = max(_ENTRIES_AT_A_TIME // len(allowed), 1)
-    threads = thread_count(fit._threads, len(doubtful) * relations.size)
-    no_level = np.concatenate([shift, np.zeros(len(allowed))])
+    step = max(_ENTRIES_AT_A_TIME // len(aliased), 1)
     for start in range(0, len(doubtful), step):
         rows = slice(start, start + step)
-        part = x.map_rows(itemgetter(rows)) if isinstance(x, Columns) else x[rows]
-        gaps = _core.predict(part, fit.intercept, no_level, relations, threads)
-        reach = np.sqrt(_core.unit_variances(*fit._leverage_of(part), threads))
+        part = x.map_rows(itemgetter(rows)).dense() if isinstance(x, Columns) else x[rows]
+        new = (np.hstack([np.ones((len(part), int(fit.intercept))), part]) - shift) / unit
+        gaps = new[:, aliased] - new[:, ~aliased] @ relations
+        reach = np.sqrt(_core.unit_variances(*fit._leverage_of(part), 1))
         doubtful[rows] = (np.abs(gaps) > reach[:, None] * allowed).any(axis=1)
     return doubtful
