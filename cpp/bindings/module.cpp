@@ -6,4 +6,5 @@ PYBIND11_MODULE(LEAPFIT_MODULE, module) {
   module.attr("DEFAULT_TOLERANCE") = kDefaultTolerance;
   bindings::bind_fit(module);
   bindings::bind_stack(module);
+  bindings::bind_search(module);
 }

@@ -6,11 +6,14 @@ from typing import TYPE_CHECKING
 from leapfit.arrays.fit import Fit, ols
 from leapfit.arrays.groups import GroupFits, ols_by
 from leapfit.arrays.lstsq import lstsq
+from leapfit.arrays.progress import Progress
 from leapfit.arrays.rolling import rolling_ols
 from leapfit.arrays.running import RunningQR
 from leapfit.arrays.runtime import runtime
+from leapfit.arrays.search import best_subsets
 from leapfit.arrays.solution import Solution
 from leapfit.arrays.stack import Fits
+from leapfit.arrays.subsets import SearchInterrupted, Subsets
 
 if TYPE_CHECKING:
     from leapfit import datasets as datasets
@@ -64,8 +67,12 @@ __all__ = [
     "Fit",
     "Fits",
     "GroupFits",
+    "Progress",
     "RunningQR",
+    "SearchInterrupted",
     "Solution",
+    "Subsets",
+    "best_subsets",
     "lstsq",
     "ols",
     "ols_by",

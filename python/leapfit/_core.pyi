@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -104,3 +105,20 @@ def coefficient_changes(
 def sandwich(
     x: _Design, intercept: bool, shift: _Floats, inverse: _Floats, row_scale: _Floats, threads: int, /
 ) -> _Floats: ...
+def search(
+    factor: _Factor,
+    tolerance: _Tolerance,
+    term_of_column: _Positions,
+    roles: _Positions,
+    needs: _Positions,
+    max_size: int,
+    nbest: int,
+    criterion: int,
+    parameter: float,
+    method: int,
+    time_limit: float,
+    gap: float,
+    threads: int,
+    progress: Callable[[float, int, int, int], object],
+    /,
+) -> tuple[tuple[Any, ...], _Positions, BaseException | None]: ...

@@ -1,0 +1,138 @@
+#include "search/enumeration.hpp"
+
+#include <Eigen/Cholesky>
+#include <algorithm>
+
+namespace leapfit::search {
+namespace {
+
+constexpr int kStep = Doubles::kCount, kStrip = Floats::kCount;
+
+// Triples are tested in single precision, on K scaled to a unit diagonal. Enlarging its other entries by this
+// share lowers every eigenvalue by more than rounding can raise it.
+constexpr double kSingleMargin = 2e-6;
+
+// With this on the diagonal, a "triple" that repeats a column passes, so the loops need no masks.
+constexpr float kAlmostOne = 1 - 0x1p-21f;
+
+}  // namespace
+
+int Enumerator::doubt(const Node& node, int added, double needed) {
+  const int m = node.count;
+  diagonal_.resize(padded<float>(m));
+  if (!(needed > 0)) {
+    for (int j = 0; j < m; ++j) diagonal_[j] = std::pow(node.below.products[j], 2) / node.below.diagonal[j];
+    return static_cast<int>(std::max_element(diagonal_.data(), diagonal_.data() + m) - diagonal_.data());
+  }
+  Doubles signs = 0.0;
+  for (int j = 0; j < m; j += kStep) {
+    const Doubles c = load(node.below.products + j);
+    const Doubles k = less_product(load(node.below.diagonal + j), c, c * (1 / needed));
+    store(&diagonal_[j], k);
+    signs |= k - node.shift;
+  }
+  if (any_sign_bit(signs)) {
+    return static_cast<int>(std::min_element(diagonal_.data(), diagonal_.data() + m) - diagonal_.data());
+  }
+  if (added == 1) return node.spare == m ? kNone : doubt_term(node, needed);
+  if (added == 2) return doubt_pair(node, needed);
+  const int at = doubt_triple(node, needed);
+  // If a pair is the cause, every third column would be blamed in turn.
+  const int in_pair = at == kNone ? kNone : doubt_pair(node, needed);
+  return in_pair == kNone ? at : in_pair;
+}
+
+int Enumerator::doubt_term(const Node& node, double needed) {
+  std::vector<std::pair<int, int>> places;  // term, position
+  for (int i = 0; i < node.count; ++i) places.emplace_back(candidates_.term_of(node.column(i)), i);
+  std::sort(places.begin(), places.end());
+  Matrix block;
+  for (auto first = places.begin(); first != places.end(); first += candidates_.width(first->first)) {
+    const int width = candidates_.width(first->first);
+    if (width == 1) continue;
+    block = Matrix::NullaryExpr(width, width, [&](Index a, Index b) {
+      const int i = first[a].second, j = first[b].second;
+      return node.row(node.below, i)[j] - node.below.products[i] * node.below.products[j] / needed;
+    });
+    if (Eigen::LLT<Eigen::Ref<Matrix>>(block).info() != Eigen::Success) return first->second;
+  }
+  return kNone;
+}
+
+int Enumerator::doubt_pair(const Node& node, double needed) const {
+  const double* c = node.below.products;
+  alignas(64) double places[kStep];
+  for (int lane = 0; lane < kStep; ++lane) places[lane] = lane;
+  for (int i = 1; i < node.count; ++i) {
+    const double *g = node.row(node.below, i), times = c[i] / needed;
+    const auto determinants = [&](int j) {
+      const Doubles k = less_product(load(g + j), load(c + j), times);
+      return less_product(load(&diagonal_[j]) * diagonal_[i], k, k);
+    };
+    const int whole = (i - 1) / kStep * kStep;
+    Doubles signs = determinants(whole) & (load(places) < static_cast<double>(i - whole));
+    for (int j = 0; j < whole; j += kStep) signs |= determinants(j);
+    if (any_sign_bit(signs)) return i;
+  }
+  return kNone;
+}
+
+int Enumerator::doubt_triple(const Node& node, double needed) {
+  const int m = node.count, width = padded<float>(m);
+  constexpr int kAtOnce = kStrip >= 8 ? 4 : 2;  // last columns of the triple that share each load
+  const int height = simd::round_up(m, kAtOnce);
+  scale_.assign(width, 0), scaled_products_.assign(width, 0);
+  for (int j = 0; j < m; j += kStep) {
+    const Doubles scale = load(node.live + j) * (1 + kSingleMargin / 2) / sqrt(load(&diagonal_[j]));
+    store(&scale_[j], scale);
+    store(&scaled_products_[j], scale * load(node.below.products + j) * (1 / std::sqrt(needed)));
+  }
+
+  // K is stored in strips of one vector's width, row after row.
+  if (length(strips_) < Index{width} * height) strips_.resize(Index{width} * height);
+  const auto strip = [&](int column) { return strips_.data() + Index{column / kStrip} * height * kStrip; };
+  for (int first = 0; first < m; first += kStrip) {
+    using Wide = Eigen::Array<double, kStrip, 1>;
+    const Wide scale = Eigen::Map<const Wide>(&scale_[first]), c = Eigen::Map<const Wide>(&scaled_products_[first]);
+    float* out = strip(first);
+    for (int i = 0; i < m; ++i) {
+      const Eigen::Map<const Wide> g(node.row(node.below, i) + first);
+      Eigen::Map<Eigen::Array<float, kStrip, 1>>(out + i * kStrip) =
+          (g * scale * scale_[i] - c * scaled_products_[i]).cast<float>();
+    }
+    for (int i = m; i < height; ++i) store(out + i * kStrip, Floats(0.0f));
+    for (int i = first; i < std::min(first + kStrip, m); ++i) out[i * kStrip + i - first] = kAlmostOne;
+  }
+
+  // For columns e > i > k, with k along the vector, the determinant is (1 - Kik^2)(1 - Kek^2) - (Kei - Kik Kek)^2.
+  for (int top = 0; top < m; top += kAtOnce) {
+    if (top > 256 && interrupted_()) return top;
+    const float* with_e = strip(top) + top % kStrip;
+    Floats signs[kAtOnce];
+    std::fill_n(signs, kAtOnce, 0.0f);
+    for (int first = 0; first < top + kAtOnce; first += kStrip) {
+      const float* with_k = strip(first);
+      Floats ek[kAtOnce], room[kAtOnce];
+      for (int e = 0; e < kAtOnce; ++e) {
+        ek[e] = load(with_k + (top + e) * kStrip);
+        signs[e] |= room[e] = less_product(1.0f, ek[e], ek[e]);
+      }
+      for (int i = first + 1; i < top + kAtOnce - 1; ++i) {
+        const Floats ik = load(with_k + i * kStrip), pair = less_product(1.0f, ik, ik);
+        for (int e = 0; e < kAtOnce; ++e) {
+          const Floats rest = less_product(with_e[i * kStrip + e], ik, ek[e]);
+          signs[e] |= less_product(pair * room[e], rest, rest);
+        }
+      }
+    }
+    Floats all = signs[0];
+    for (int e = 1; e < kAtOnce; ++e) all |= signs[e];
+    if (!any_sign_bit(all)) continue;
+    for (int e = 0; e < kAtOnce; ++e) {
+      if (any_sign_bit(signs[e])) return std::min(top + e, m - 1);
+    }
+  }
+  return kNone;
+}
+
+}  // namespace leapfit::search

@@ -1,0 +1,338 @@
+#include "search/tree.hpp"
+
+#include <algorithm>
+
+#include "search/knobs.hpp"
+
+namespace leapfit::search {
+namespace {
+
+constexpr int kStep = Doubles::kCount;
+constexpr Index kMostBytes = Index{1} << 28;  // in the nodes of one thread, once it has a few
+constexpr std::int64_t kWorkBetweenLooks = 100'000;
+
+}  // namespace
+
+Tree::Tree(const Candidates& candidates, Podium& podium, Pool& pool, Watch& watch, int worker)
+    : candidates_(candidates), podium_(podium), pool_(pool), watch_(watch), worker_(worker),
+      structured_(candidates.grouped || candidates.hierarchical), path_(candidates.term_count()),
+      limits_(candidates.most_size + 1), pooler_(candidates),
+      enumerator_(candidates, [&pool] { return pool.stopping(); }), perspective_(candidates.noise.size(), pooler_),
+      term_scores_(candidates.term_count()) {}
+
+Tree::Level& Tree::level(int depth) { return depth < length(levels_) ? levels_[depth] : levels_.emplace_back(); }
+
+void Tree::search(const Task& task) {
+  std::copy(task.fixed.begin(), task.fixed.end(), path_.begin());
+  scores_.resize(padded<double>(root().count));
+  nodes_ = reported_nodes_ = wasted_offers_ = 0, giving_up_ = false, version_ = -1;
+  read_cutoffs();
+  visit(0);
+  watch_.nodes += nodes_ - reported_nodes_;
+  if (giving_up_) pool_.push({task.fixed, task.free, task.lo, task.hi, task.floor, true});
+}
+
+// Each turn fixes a term in, searches that child, and then drops the term.
+void Tree::visit(int depth) {
+  Level& here = level(depth);
+  Node& node = here.node;
+  while (settle_ends(depth)) {
+    const int at = node.two_sided ? look_from_above(node) : look_from_below(node);
+    if (at == kLookAgain) continue;
+    Node& child = level(depth + 1).node;
+    if (at == kSplitSizes) {
+      child.copy(node);
+      child.hi = node.lo + (node.two_sided ? int(BAND) - 1 : 0), child.tuned_count *= 2;
+      node.lo = child.hi + 1;
+    } else {
+      fix_term(node, child, here.branch = at);
+    }
+    if (depth > 2 && depth * child.bytes() > kMostBytes) {
+      level(depth + 1).branch = -1, hand_over(depth + 1, false);
+    } else {
+      visit(depth + 1);
+    }
+    if (at >= 0 && node.open()) drop_term(node, at);
+  }
+}
+
+// Deals with the sizes that leave no choice. Returns whether any others are open.
+bool Tree::settle_ends(int depth) {
+  Level& here = levels_[depth];
+  Node& node = here.node;
+  here.branch = -1;
+  const Index terms_left = candidates_.options.max_size - node.fixed;
+  const int full = node.size + node.spare;
+  node.lo = std::max(node.lo, node.size);
+  node.hi = std::min(node.hi, terms_left > 0 ? full : terms_left == 0 ? node.size : -1);
+  if (!node.open()) return false;
+  if (node.imprecise) return hand_over(depth, false), false;
+
+  if (node.lo == node.size && node.below.rss <= limits_[node.lo++]) offer(node, false);
+  if (node.open() && node.hi == full && node.above.rss <= limits_[node.hi--]) offer(node, true);
+  ++nodes_, work_ += (node.count + 20) * node.count;
+  if (work_ > kWorkBetweenLooks || giving_up_ || pool_.hungry()) attend(depth);
+  return node.open();
+}
+
+int Tree::look_from_above(Node& node) {
+  if (!node.perspective) {
+    price_drops(node, pooler_, prices_[0]);
+    trim(node, prices_[0]);
+  }
+  // A small enumeration is cheaper than the perspective bound.
+  const int cheaply = !node.perspective ? 3 : node.count <= EM ? 3 : 2;
+  if (const int at = enumerate(node, cheaply); at != kUndecided) return at;
+  if (node.perspective) trim_by_perspective(node);
+  if (node.open() && tune_if_worthwhile(node)) return kLookAgain;
+  if (!node.open() || fix_by_prices(node)) return kLookAgain;
+  if (const int at = enumerate(node, Enumerator::kMostAdded); at != kUndecided) return at;
+  // The best scale differs from size to size. And a search that may be stopped should finish the small ones first.
+  const bool in_bands = node.perspective || candidates_.options.time_limit < kInfinity;
+  return in_bands && node.hi - node.lo >= BAND ? kSplitSizes : choose_branch(node);
+}
+
+int Tree::look_from_below(Node& node) {
+  const int m = node.count, added = node.lo - node.size;
+  const bool single_columns = node.spare == m;
+  // Each size costs many times the one before it, so little is lost by taking them in turn.
+  if (node.lo < node.hi && added > 2) return kSplitSizes;
+  const bool enumerable = Enumerator::can_add(node, added);
+  if (single_columns && added > 2 && !(enumerable && m <= 48)) {
+    const int promising = count_promising(node, added, node.below.rss - limits_[node.lo], scores_);
+    if (promising == 0) return ++node.lo, kLookAgain;
+    if (!enumerable || 40 * promising < m) {
+      for (int i = 0; i < m; ++i) {
+        const double gain = std::pow(node.below.products[i] * node.weights[i], 2);
+        scores_[i] = node.weights[i] == 0 ? kInfinity : std::min(scores_[i], 20 * gain);
+      }
+      return static_cast<int>(std::max_element(scores_.data(), scores_.data() + m) - scores_.data());
+    }
+  }
+  if (!enumerable) return choose_branch(node);
+  const int at = enumerate(node, added);
+  return at == kUndecided ? kLookAgain : at;
+}
+
+// Closes the lowest sizes by enumeration, as far as it goes.
+int Tree::enumerate(Node& node, int most_added) {
+  for (; node.open(); ++node.lo) {
+    const int added = node.lo - node.size;
+    if (added > most_added || !Enumerator::can_add(node, added)) return kUndecided;
+    if (added == 3) work_ += Index{node.count} * node.count * node.count / 16, ++C4;
+    const int at = enumerator_.doubt(node, added, node.below.rss - limits_[node.lo]);
+    if (at != Enumerator::kNone) return at;
+  }
+  return kLookAgain;
+}
+
+void Tree::trim(Node& node, const Prices& prices) const {
+  while (node.open() && room(node, prices, node.lo) < 0) ++node.lo;
+  while (node.open() && room(node, prices, node.hi) < 0) --node.hi;
+}
+
+// Leaves prices_[0] current, and prices_[1] too if more than one size is open.
+void Tree::trim_by_perspective(Node& node) {
+  for (int end = 0; end < 2; ++end) {
+    const int& size = end ? node.hi : node.lo;
+    for (int before = -1; node.lo + end <= node.hi && size != before;) {
+      perspective_.price(node, end, limits_[before = size], prices_[end]);
+      trim(node, prices_[end]);
+    }
+  }
+}
+
+// The perspective bound gains most from a fresh scale when the node has shrunk and much is left to prove. It is
+// kept for the subtree only if it is well ahead of the drop bound, which costs far less.
+bool Tree::tune_if_worthwhile(Node& node) {
+  if (!PERS || limits_[node.lo] == kInfinity) return false;
+  const int middle = (node.lo + node.hi) / 2;
+  if (node.perspective) {
+    if (node.count > REF * node.tuned_count || room(node, prices_[0], node.lo) < RG * std::pow(node.levels[0], 2)) return false;
+  } else {
+    if (node.tuned_count > 0 && node.count > RETRY * node.tuned_count) return false;
+    const int dropped = node.size + node.spare - middle;
+    const double dearest = prices_[0].floor(dropped) - prices_[0].floor(dropped - 1);
+    if (node.count < X1 || room(node, prices_[0], middle) < RG2 * dearest * (node.tuned_count > 0 ? 1 : 0.1)) return false;
+  }
+  const bool was_on = node.perspective;
+  work_ += kWorkBetweenLooks;
+  perspective_.tune(node);
+  if (was_on && !X2) return true;
+
+  const int lo = std::exchange(node.lo, middle);
+  perspective_.price(node, 0, limits_[middle], prices_[0]);
+  node.lo = lo;
+  price_drops(node, pooler_, prices_[1]);
+  node.perspective = room(node, prices_[0], middle) <= TH * std::max(room(node, prices_[1], middle), 0.0);
+  C5 += node.perspective;
+  if (node.perspective) node.coupling_valid = false;
+  return true;
+}
+
+// Fixes in the terms that every open size needs, and drops those that none can use. Returns whether there were any.
+bool Tree::fix_by_prices(Node& node) {
+  const int full = node.size + node.spare, m = node.count;
+  double dear[2] = {-kInfinity, -kInfinity}, cheap[2] = {kInfinity, kInfinity}, highest = 0;
+  const int second = node.perspective && node.lo < node.hi;
+  for (int size = node.lo; size <= node.hi; ++size) {
+    const int by = second && room(node, prices_[1], size) < room(node, prices_[0], size);
+    dear[by] = std::max(dear[by], prices_[by].dear(full - size, limits_[size]));
+    cheap[by] = std::min(cheap[by], prices_[by].cheap(full - size, limits_[size]));
+    highest = std::max(highest, limits_[size]);
+  }
+  if (!node.perspective && !FIX1) cheap[0] = -kInfinity;
+  Doubles found = 0.0;
+  for (int j = 0; j < m; j += kStep) {
+    const Doubles first = load(prices_[0].values() + j), other = load(prices_[second].values() + j);
+    const Doubles beta = load(node.above.products + j);
+    const Doubles vital = load(node.above.diagonal + j) * (highest - node.above.rss) < beta * beta;
+    const Doubles needed = ((dear[0] < first) & (dear[1] < other)) | vital;
+    const Doubles useless = (first < cheap[0]) & (other < cheap[1]);
+    const Doubles fate = ((needed & 2.0) - (useless & 1.0)) * load(node.live + j);
+    store(&scores_[j], fate), found |= fate;
+  }
+  if (!any(0.0 < abs(found))) return false;
+
+  if (structured_) {  // a term takes others with it, which moves the columns
+    for (int i = 0; i < m; ++i) term_scores_[term_at(node, i)] = scores_[i];
+  }
+  for (int i = m - 1; i >= 0 && node.size <= node.hi; i = std::min(i, node.count) - 1) {
+    const double fate = structured_ ? term_scores_[term_at(node, i)] : scores_[i];
+    if (fate != 0) fate > 0 ? fix_term(node, node, i) : drop_term(node, i);
+  }
+  return true;
+}
+
+// The best column to branch on is dear to drop, and also holds back the prices of others.
+int Tree::choose_branch(Node& node) {
+  const int m = node.count, other_end = node.lo < node.hi;
+  const bool last_drop = node.two_sided && node.hi == node.size + node.spare - 1;
+  for (int j = 0; j < m; j += kStep) {
+    const Doubles c = load(node.below.products + j), gain = c * c / max(load(node.below.diagonal + j), node.shift);
+    Doubles score = gain;
+    if (node.perspective) {
+      const Doubles b = load(perspective_.coefficients(0) + j);
+      const Doubles share = (load(perspective_.shares(0) + j) + load(perspective_.shares(other_end) + j)) * 0.5;
+      const Doubles h = load(node.above.diagonal + j);
+      score = b * b / h * (1 + E4 - share);
+      if (BR == 1) score = b * b / (h * sqrt(h));
+      if (BR == 2) score = b * b / (h * h) * (1 + E4 - share);
+      if (BR == 3) score = b * b / h * (1 + E4 - share) * sqrt(gain + b * b / h);
+      if (BR == 4) { const Doubles beta = load(node.above.products + j); score = b * b / (h*h) * sqrt(gain + beta*beta / h); }
+    } else if (node.two_sided) {
+      const Doubles z = load(node.above.products + j) * load(node.weights + j), both = add_product(gain, z, z);
+      const Doubles coupled = z * load(node.coupling + j);
+      score = coupled * coupled * both * sqrt(both);
+    }
+    store(&scores_[j], score + (load(node.live + j) - 1.0));
+  }
+  (void)last_drop;
+  if (structured_) {  // to drop a term is to drop all its columns, and the terms that need it
+    for (int i = 0; i < m; ++i) term_scores_[term_at(node, i)] = 0;
+    for (int i = 0; i < m; ++i) {
+      term_scores_[term_at(node, i)] += scores_[i];
+      for (const Index needed : candidates_.needs(term_at(node, i))) term_scores_[needed] += scores_[i];
+    }
+    for (int i = 0; i < m; ++i) scores_[i] = term_scores_[term_at(node, i)];
+  }
+  return position_of_largest(scores_.data(), m);
+}
+
+void Tree::fix_term(const Node& from, Node& to, int at) {
+  const auto fix_column = [&](const Node& source, int position) {
+    const Index column = source.column(position);
+    to.fix(source, position);
+    if (candidates_.leads(column)) path_[to.fixed++] = candidates_.term_of(column);
+  };
+  const int term = term_at(from, at);
+  fix_column(from, at);
+  for (int i = structured_ ? to.count - 1 : -1; i >= 0; --i) {
+    if (candidates_.brings(term, term_at(to, i))) fix_column(to, i);
+  }
+}
+
+void Tree::drop_term(Node& node, int at) {
+  const int term = term_at(node, at);
+  node.drop(at);
+  for (int i = structured_ ? node.count - 1 : -1; i >= 0; --i) {
+    if (candidates_.brings(term_at(node, i), term)) node.drop(i);
+  }
+}
+
+void Tree::offer(const Node& node, bool with_free_terms) {
+  Terms terms = fixed_terms(node);
+  for (int i = 0; with_free_terms && i < node.count; ++i) {
+    if (candidates_.leads(node.column(i))) terms.push_back(term_at(node, i));
+  }
+  wasted_offers_ += podium_.offer(std::move(terms));
+  giving_up_ |= wasted_offers_ > 30 + nodes_ / 50;
+  work_ += kWorkBetweenLooks;
+  read_cutoffs();
+}
+
+// Looks up from the work: at the clock, the cutoffs and the other threads.
+void Tree::attend(int depth) {
+  if (work_ > kWorkBetweenLooks) {
+    work_ = 0;
+    read_cutoffs();
+    if (nodes_ > reported_nodes_ + 1000 || levels_[depth].node.count > 100) {
+      watch_.nodes += nodes_ - std::exchange(reported_nodes_, nodes_);
+      int lo = candidates_.most_size, hi = -1;
+      for (int d = 0; d <= depth; ++d) {
+        if (const Node& node = levels_[d].node; node.open()) lo = std::min(lo, node.lo), hi = std::max(hi, node.hi);
+      }
+      pool_.note_open_sizes(worker_, lo, hi);
+    }
+    if (pool_.stopping()) {
+      for (int d = 0; d <= depth; ++d) hand_over(d, false);
+    }
+  }
+  for (int d = 0; d <= depth && giving_up_; ++d) levels_[d].node.hi = -1;
+  for (int d = 0; d < depth && pool_.hungry(); ++d) hand_over(d, true);
+}
+
+void Tree::read_cutoffs() {
+  if (std::exchange(version_, podium_.version()) == version_) return;
+  const Node& node = root();
+  for (int size = 0; size < length(limits_); ++size) {
+    const double cutoff = podium_.cutoff(size);
+    limits_[size] = cutoff < 0 ? -1 : std::pow(cutoff / node.unit + node.margin, 2);
+  }
+}
+
+// Turns what a level has left to do into a task.
+void Tree::hand_over(int depth, bool with_node) {
+  auto& [node, branch] = levels_[depth];
+  if (!node.open()) return;
+  const double floor = (std::sqrt(std::max(node.above.rss, 0.0)) - node.margin) * node.unit;
+  Task task{fixed_terms(node), {}, node.lo, node.hi, floor};
+  for (int i = 0; i < node.count; ++i) {
+    const int term = term_at(node, i);
+    const bool dropped = branch >= 0 && candidates_.brings(term, term_at(node, branch));
+    if (!dropped && candidates_.leads(node.column(i))) task.free.push_back(term);
+  }
+  std::sort(task.free.begin(), task.free.end());
+  if (with_node) {
+    const auto copy = std::make_shared<Node>();
+    copy->copy(node);
+    if (branch >= 0) drop_term(*copy, branch);
+    task.node = copy;
+  }
+  pool_.push(std::move(task));
+  node.hi = -1;
+}
+
+void Tree::raise_floors(std::vector<double>& floors) {
+  Node& node = level(1).node;
+  node.copy(root());
+  perspective_.tune(node);
+  const int full = node.size + node.spare;
+  for (node.lo = node.size + 1; node.lo <= std::min(node.hi, full - 1) && !pool_.stopping(); ++node.lo) {
+    perspective_.price(node, 0, std::pow(podium_.cutoff(node.lo) / node.unit, 2), prices_[0]);
+    const double floor = std::sqrt(std::max(prices_[0].floor(full - node.lo), 0.0)) - node.margin;
+    floors[node.lo] = std::max(floors[node.lo], floor * node.unit);
+  }
+}
+
+}  // namespace leapfit::search
