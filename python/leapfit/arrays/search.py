@@ -73,7 +73,8 @@ def best_subsets(
         Rank the subsets of all sizes from 0 by this, best first. A number is the penalty per coefficient,
         where AIC has 2. Without one, the result has the best of each size from 1, by size and then RSS.
     force_in, force_out : array_like
-        Positions of columns, or a boolean mask. A column takes its group with it.
+        Positions of columns, a boolean mask, or names if X is a frame.
+        A column takes its group with it.
     column_groups : iterable, optional
         A label per column. Columns with one label go in or out together, and sizes then count groups.
     requires : mapping, optional
@@ -154,7 +155,8 @@ def search_factor(
     if method not in _METHODS:
         raise ValueError(f"method must be one of {', '.join(_METHODS)}, not {method!r}")
     _refuse_too_wide(factor.n_columns, method)
-    terms = _Terms.of(factor.n_columns, column_groups, requires, force_in, force_out)
+    forced = _by_position("force_in", force_in, names), _by_position("force_out", force_out, names)
+    terms = _Terms.of(factor.n_columns, column_groups, requires, *forced)
     count = len(terms.roles)
     max_size = count if max_size is None else min(inputs.as_count("max_size", max_size, 0), count)
     nbest = _checked_nbest(nbest, count, min(max_size, factor.nobs), criterion is None, factor.n_columns)
@@ -211,6 +213,17 @@ class _Terms(NamedTuple):
                 raise ValueError(f"force_in and force_out both have {labels[both[0]]!r}")
             roles[terms] = role
         return cls(of_column, roles, np.array(_needs(requires, labels) if requires else (), np.intp), labels)
+
+
+def _by_position(argument: str, chosen: Any, names: inputs.Names) -> Any:
+    """Turn the names of a frame's columns into positions."""
+    if not names or not np.iterable(chosen):
+        return chosen
+    items = [chosen] if isinstance(chosen, str) else list(chosen)
+    for item in items:
+        if isinstance(item, str) and names.count(item) != 1:
+            raise ValueError(f"{argument} has {item!r}, which does not name one column of X")
+    return [names.index(item) if isinstance(item, str) else item for item in items]
 
 
 def _number_groups(groups: Iterable[Hashable], n_columns: int) -> tuple[NDArray[np.intp], list[Any]]:
