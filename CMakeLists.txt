@@ -3,23 +3,35 @@ project(leapfit LANGUAGES CXX)
 
 option(LEAPFIT_PYTHON "Build the Python extension modules" ${SKBUILD})
 option(LEAPFIT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+set(LEAPFIT_EIGEN "" CACHE PATH "The folder of Eigen 5's headers, if Eigen is not installed")
 
 find_package(Threads REQUIRED)
 if(LEAPFIT_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(pybind11 CONFIG REQUIRED)
-  # Eigen's headers come from the eigency package, so that pip needs nothing but a compiler.
-  execute_process(
-    COMMAND ${Python_EXECUTABLE} -c "import importlib.metadata as m; print(m.distribution('eigency').locate_file('eigency/eigen').as_posix())"
-    OUTPUT_VARIABLE eigen_folder OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  if(NOT LEAPFIT_EIGEN)
+    # Eigen's headers come from the eigency package, so that pip needs nothing but a compiler.
+    execute_process(
+      COMMAND ${Python_EXECUTABLE} -c "import importlib.metadata as m; print(m.distribution('eigency').locate_file('eigency/eigen').as_posix())"
+      OUTPUT_VARIABLE LEAPFIT_EIGEN OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  endif()
+endif()
+if(LEAPFIT_EIGEN)
   add_library(Eigen3::Eigen INTERFACE IMPORTED)
-  target_include_directories(Eigen3::Eigen INTERFACE ${eigen_folder})
+  target_include_directories(Eigen3::Eigen INTERFACE ${LEAPFIT_EIGEN})
 else()
-  find_package(Eigen3 REQUIRED NO_MODULE)
+  find_package(Eigen3 5 REQUIRED NO_MODULE)
 endif()
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS cpp/src/*.cpp)
 file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
+
+# Most of the build goes to Eigen's products and solvers, which a unity build compiles once per level.
+# The search's inner loops use none of them, and stay apart so that they compile alike in every build.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+file(GLOB inner_loops cpp/src/search/*.cpp)
+list(FILTER inner_loops EXCLUDE REGEX "/(enumeration|greedy|remainder|search)[.]cpp$")
+set_source_files_properties(${inner_loops} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The core as a static library. Further arguments are compiler flags that choose the instruction set.
 function(leapfit_add_core name)
@@ -30,7 +42,9 @@ function(leapfit_add_core name)
   target_link_libraries(${name} PUBLIC Eigen3::Eigen Threads::Threads)
   set_target_properties(${name} PROPERTIES
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
-  if(NOT MSVC)
+  if(MSVC)
+    target_compile_options(${name} PUBLIC /bigobj /utf-8)
+  else()
     # Neither flag changes a value. They let loops with square roots and comparisons use vectors.
     target_compile_options(${name} PRIVATE -fno-math-errno -fno-trapping-math -Wall -Wextra)
   endif()
@@ -39,7 +53,7 @@ function(leapfit_add_core name)
     target_compile_options(${name} PUBLIC -Wno-uninitialized -Wno-maybe-uninitialized)
   endif()
   if(LEAPFIT_SANITIZE)
-    target_compile_options(${name} PUBLIC -fsanitize=address,undefined -fno-sanitize-recover=all -UNDEBUG)
+    target_compile_options(${name} PUBLIC -fsanitize=address,undefined -fno-sanitize-recover=all -UNDEBUG -Og -g1)
     target_link_options(${name} PUBLIC -fsanitize=address,undefined)
   endif()
 endfunction()
