@@ -1,19 +1,23 @@
 """R's linear-model workflow and exact best-subset search, on a C++ core."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from leapfit.arrays.fit import Fit, ols
-from leapfit.arrays.groups import GroupFits, ols_by
-from leapfit.arrays.lstsq import lstsq
-from leapfit.arrays.progress import Progress
-from leapfit.arrays.rolling import rolling_ols
-from leapfit.arrays.running import RunningQR
-from leapfit.arrays.runtime import runtime
-from leapfit.arrays.search import best_subsets
-from leapfit.arrays.solution import Solution
-from leapfit.arrays.stack import Fits
-from leapfit.arrays.subsets import SearchInterrupted, Subsets
+from leapfit.arrays.fit import Fit as Fit
+from leapfit.arrays.fit import ols as ols
+from leapfit.arrays.groups import GroupFits as GroupFits
+from leapfit.arrays.groups import ols_by as ols_by
+from leapfit.arrays.lstsq import lstsq as lstsq
+from leapfit.arrays.progress import Progress as Progress
+from leapfit.arrays.rolling import rolling_ols as rolling_ols
+from leapfit.arrays.running import RunningQR as RunningQR
+from leapfit.arrays.runtime import runtime as runtime
+from leapfit.arrays.search import best_subsets as best_subsets
+from leapfit.arrays.solution import Solution as Solution
+from leapfit.arrays.stack import Fits as Fits
+from leapfit.arrays.subsets import SearchInterrupted as SearchInterrupted
+from leapfit.arrays.subsets import Subsets as Subsets
 
 if TYPE_CHECKING:
     from leapfit import datasets as datasets
@@ -63,28 +67,22 @@ _LAZY = {
 }
 _HOME = {name: module for module, names in _LAZY.items() for name in names}
 
-__all__ = [
-    "Fit",
-    "Fits",
-    "GroupFits",
-    "Progress",
-    "RunningQR",
-    "SearchInterrupted",
-    "Solution",
-    "Subsets",
-    "best_subsets",
-    "lstsq",
-    "ols",
-    "ols_by",
-    "rolling_ols",
-    "runtime",
-]
+_SUBMODULES = {"datasets": "pandas", "plot": "matplotlib"}  # and the package that each needs
 
+if not TYPE_CHECKING:  # type checkers go by the imports above, so that they can report a misspelt name
+    __all__ = sorted(
+        [name for name, value in globals().items() if getattr(value, "__module__", "").startswith("leapfit.")]
+        + list(_HOME)
+    )
 
-def __getattr__(name: str) -> object:
-    if name in ("datasets", "plot"):
-        return import_module(f"leapfit.{name}")
-    if name not in _HOME:
-        raise AttributeError(f"module 'leapfit' has no attribute {name!r}")
-    value = globals()[name] = getattr(import_module(_HOME[name]), name)
-    return value
+    def __getattr__(name: str) -> object:
+        if name in _SUBMODULES:
+            return import_module(f"leapfit.{name}")
+        if name not in _HOME:
+            raise AttributeError(f"module 'leapfit' has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(_HOME[name]), name)
+        return value
+
+    def __dir__() -> list[str]:
+        # help() and completion read every name, so a submodule is left out if its extra is not installed.
+        return __all__ + [name for name, needs in _SUBMODULES.items() if find_spec(needs)]

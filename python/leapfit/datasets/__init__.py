@@ -20,6 +20,8 @@ from pathlib import Path
 
 import pandas as pd
 
+__all__ = ["load"]
+
 _FOLDER = Path(__file__).parent
 
 
