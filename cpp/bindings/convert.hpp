@@ -10,8 +10,10 @@ namespace leapfit::bindings {
 
 namespace py = pybind11;
 
-using Doubles = py::array_t<double, py::array::f_style | py::array::forcecast>;
-using Positions = py::array_t<Index, py::array::c_style | py::array::forcecast>;
+// An array that was unpickled in place, as Dask does, may be unaligned. Then it is copied.
+inline constexpr int kConverted = py::array::forcecast | int{py::detail::npy_api::NPY_ARRAY_ALIGNED_};
+using Doubles = py::array_t<double, py::array::f_style | kConverted>;
+using Positions = py::array_t<Index, py::array::c_style | kConverted>;
 
 void bind_fit(py::module_& module);
 void bind_stack(py::module_& module);

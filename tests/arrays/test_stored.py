@@ -70,6 +70,15 @@ def test_a_pickle_of_a_fit_that_borrows_x_has_its_own():
     assert_same_bits(loaded, lf.ols(X, y), [*WITHOUT_ROWS, *BY_ROW])
 
 
+@pytest.mark.parametrize("name", OBJECTS)
+def test_arrays_may_come_back_unaligned_and_read_only(name):
+    """They do from a Dask worker. A build with sanitizers stops at an unaligned read."""
+    buffers = []
+    data = pickle.dumps(OBJECTS[name](), protocol=5, buffer_callback=buffers.append)
+    moved = [memoryview(b"." + buffer.raw())[1:] for buffer in buffers]
+    assert_alike(pickle.loads(data, buffers=moved), OBJECTS[name]())
+
+
 def test_a_later_format_is_refused():
     load, (kind, version, state) = lf.RunningQR(2).__reduce__()
     with pytest.raises(ValueError, match=f"stored in format {version + 1}.*upgrade leapfit"):

@@ -335,7 +335,15 @@ class Fit(Solution):
         self = super()._from_state(state)
         x, y = state["x"], state["y"]
         if isinstance(x, list):
-            x = Columns([Column(*fields) for fields in x], len(y))
-        self._rows, self._fingerprint = Rows(x, y, state["weights"]), None
+            x = Columns(
+                [Column(v, _aligned(codes), _aligned(lookup), single) for v, codes, lookup, single in x],
+                len(y),
+            )
+        self._rows, self._fingerprint = Rows(x, y, _aligned(state["weights"])), None
         self._fitted, self._residuals = state["fitted"], state["residuals"]
         return self
+
+
+def _aligned(array: NDArray[Any] | None) -> NDArray[Any] | None:
+    """The core indexes these arrays directly, and one that was unpickled in place may be unaligned."""
+    return None if array is None else np.require(array, requirements="A")
