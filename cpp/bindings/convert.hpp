@@ -18,6 +18,7 @@ using Positions = py::array_t<Index, py::array::c_style | kConverted>;
 void bind_fit(py::module_& module);
 void bind_stack(py::module_& module);
 void bind_search(py::module_& module);
+void bind_listing(py::module_& module);
 
 inline Eigen::Map<const Vector> as_vector(const Doubles& array) { return {array.data(), array.size()}; }
 

@@ -7,4 +7,5 @@ PYBIND11_MODULE(LEAPFIT_MODULE, module) {
   bindings::bind_fit(module);
   bindings::bind_stack(module);
   bindings::bind_search(module);
+  bindings::bind_listing(module);
 }

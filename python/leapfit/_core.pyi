@@ -122,3 +122,16 @@ def search(
     progress: Callable[[float, int, int, int], object],
     /,
 ) -> tuple[tuple[Any, ...], _Positions, BaseException | None]: ...
+def list_subsets(
+    factor: _Factor, tolerance: _Tolerance, terms: list[Any], max_size: int, most_models: int, /
+) -> tuple[_Positions, NDArray[np.bool], _Floats] | None: ...
+def press_norms(
+    x: _Design,
+    y: NDArray[Any],
+    weights: _Floats | None,
+    factor: _Factor,
+    tolerance: _Tolerance,
+    which: NDArray[np.bool],
+    threads: int,
+    /,
+) -> _Floats: ...
