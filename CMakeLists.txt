@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.21...4.1)
 project(leapfit LANGUAGES CXX)
 
-option(LEAPFIT_PYTHON "Build the Python extension modules" ${SKBUILD})
+option(LEAPFIT_PYTHON "Build the Python extension modules" OFF)
 option(LEAPFIT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 set(LEAPFIT_EIGEN "" CACHE PATH "The folder of Eigen 5's headers, if Eigen is not installed")
 
