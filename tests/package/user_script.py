@@ -24,6 +24,7 @@ assert_type(fit.hatvalues(), NDArray[np.float64])
 print(fit.coef[0] + 1, fit.r_squared < 1, fit.confint(0.9)[:, 0])
 
 model = assert_type(lf.lm("mpg ~ wt + hp + factor(cyl)", cars), lf.Model)
+assert_type(model.r_squared, float)
 assert_type(lf.anova(model).table, pd.DataFrame)
 print(model.summary(), model.coef["wt"] * 2, largest_influence(lf.step(model, trace=False)))
 print(model.predict(cars, interval="prediction")["upr"].max(), lf.bptest(model).p_value < 0.05)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from numbers import Real
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,8 @@ from leapfit.formula.values import Floats
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+T = TypeVar("T")
+
 
 class _FromFit:
     """An attribute of the array fit, which takes its documentation along."""
@@ -26,9 +28,9 @@ class _FromFit:
         self.__doc__ = getattr(Fit, name).__doc__ if hasattr(Fit, name) else None
 
 
-class _Number(_FromFit):
-    def __get__(self, model: Labelled | None, owner: type) -> Any:
-        return self if model is None else getattr(model.fit, self.name)
+class _Number(_FromFit, Generic[T]):
+    def __get__(self, model: Labelled | None, owner: type) -> T:
+        return self if model is None else getattr(model.fit, self.name)  # type: ignore[return-value]
 
 
 class _ByCoefficient(_FromFit):
@@ -51,24 +53,24 @@ class Labelled:
     aliased = _ByCoefficient()
     effects = _ByCoefficient()
 
-    intercept = _Number()
-    nobs = _Number()
-    rank = _Number()
-    df_model = _Number()
-    df_residual = _Number()
-    rss = _Number()
-    mss = _Number()
-    tss = _Number()
-    sigma = _Number()
-    r_squared = _Number()
-    adj_r_squared = _Number()
-    f_statistic = _Number()
-    f_p_value = _Number()
-    loglik = _Number()
-    aic = _Number()
-    bic = _Number()
-    press = _Number()
-    loocv_rmse = _Number()
+    intercept = _Number[bool]()
+    nobs = _Number[int]()
+    rank = _Number[int]()
+    df_model = _Number[int]()
+    df_residual = _Number[int]()
+    rss = _Number[float]()
+    mss = _Number[float]()
+    tss = _Number[float]()
+    sigma = _Number[float]()
+    r_squared = _Number[float]()
+    adj_r_squared = _Number[float]()
+    f_statistic = _Number[float]()
+    f_p_value = _Number[float]()
+    loglik = _Number[float]()
+    aic = _Number[float]()
+    bic = _Number[float]()
+    press = _Number[float]()
+    loocv_rmse = _Number[float]()
 
     @property
     def row_labels(self) -> pd.Index[Any]:
