@@ -215,7 +215,7 @@ class Solution(Statistics):
         Solution.__init__(
             self, state["factor"], solved, state["intercept"], state["columns"], state["several"]
         )
-        self._names = state["names"]
+        self._names = state.get("names")
         return self
 
 
