@@ -29,6 +29,11 @@ class Options:
     data: Path | None = None  # a folder of further CSV files, each with its response last
     quick: bool = False  # small inputs, to see that the benchmarks run
 
+    @property
+    def budget(self) -> float:
+        """Seconds to spend on repeating a call."""
+        return 0.02 if self.quick else 1
+
 
 class Timing(NamedTuple):
     seconds: float
@@ -48,17 +53,35 @@ class Row(NamedTuple):
         return self.theirs and self.theirs.seconds / self.ours.seconds
 
 
-def measure(call: Callable[[], Any], budget: float = 1.0) -> Timing:
-    """The median time of as many calls as fit in the budget. The first counts only if it is the only one."""
-    time.sleep(0.2)  # lets the spinning threads of the last BLAS call go to sleep
+def measure(call: Callable[..., Any], budget: float = 1.0, fresh: Callable[[], tuple] = tuple) -> Timing:
+    """The median time of as many calls as fit in the budget. The first counts only if it is the only one.
+
+    `fresh` makes each call's arguments outside the timing, for objects that would remember an answer.
+    """
+    time.sleep(min(0.2, budget))  # lets the spinning threads of the last BLAS call go to sleep
     times: list[float] = []
     deadline = time.perf_counter() + budget
-    while not times or time.perf_counter() < deadline or (len(times) < 4 and sum(times) < 5 * budget):
+    while not times or time.perf_counter() < deadline or (len(times) < 4 and sum(times) < max(1, 5 * budget)):
         value = None  # frees the last result outside the timing
+        arguments = fresh()
         start = time.perf_counter()
-        value = call()
+        value = call(*arguments)
         times.append(time.perf_counter() - start)
     return Timing(statistics.median(times[1:] or times), value)
+
+
+def regression(options: Options, n: int, p: int, *responses: int) -> tuple[np.ndarray, np.ndarray]:
+    rng = np.random.default_rng(options.seed)
+    X = rng.standard_normal((n, p))
+    return X, X @ rng.standard_normal((p, *responses)) + rng.standard_normal((n, *responses))
+
+
+def with_ones(X: np.ndarray) -> np.ndarray:
+    return np.column_stack([np.ones(len(X)), X])
+
+
+def as_columns(X: np.ndarray, y: np.ndarray) -> dict[str, np.ndarray]:
+    return {f"x{j + 1}": column for j, column in enumerate(X.T)} | {"y": y}
 
 
 def installed(module: str) -> bool:
@@ -78,19 +101,19 @@ suppressMessages(library({package}))
 d <- as.data.frame(matrix(readBin("{folder}/data", "double", {size}), {rows}))
 names(d) <- c({names})
 {setup}
-call <- function() {{ {call} }}
+call <- compiler::cmpfun(function() {{ {call} }})  # or R would compile it during the second timing
 file.create("{folder}/started")
 times <- c()
-while (sum(times) < 1 || (length(times) < 4 && sum(times) < 5)) {{
+while (sum(times) < {budget} || (length(times) < 4 && sum(times) < max(1, 5 * {budget}))) {{
   start <- as.numeric(Sys.time()); result <- call(); times <- c(times, as.numeric(Sys.time()) - start)
 }}
 if (length(times) > 1) times <- times[-1]
-writeLines(paste0("[", paste(sprintf("%.17g", c(median(times), {value})), collapse = ","), "]"), "{folder}/out")
+writeBin(as.double(c(median(times), {value})), "{folder}/out")
 """
 
 
 def measure_r(
-    package: str, data: dict[str, Any], call: str, value: str, cap: float, setup: str = ""
+    package: str, data: dict[str, Any], call: str, value: str, cap: float, setup: str = "", budget: float = 1
 ) -> Timing | None:
     """Time an R expression on the frame `d`, as `measure` does. `value` makes numbers of its `result`."""
     if not r_has(package):
@@ -101,7 +124,7 @@ def measure_r(
         table.tofile(folder / "data")
         fields = {"package": package, "folder": folder.as_posix(), "size": table.size, "rows": table.shape[1]}
         names = ", ".join(map(json.dumps, data))
-        script = _R_TIMER.format(**fields, names=names, setup=setup, call=call, value=value)
+        script = _R_TIMER.format(**fields, names=names, setup=setup, call=call, value=value, budget=budget)
         (folder / "peer.R").write_text(script)
         with subprocess.Popen(["Rscript", folder / "peer.R"], stdout=subprocess.DEVNULL) as process:
             while process.poll() is None and not (folder / "started").exists():
@@ -111,7 +134,7 @@ def measure_r(
             except subprocess.TimeoutExpired:
                 process.kill()
                 return Timing(max(cap, 10), capped=True)
-        seconds, *numbers = json.loads((folder / "out").read_text())
+        seconds, *numbers = np.fromfile(folder / "out").tolist()
     return Timing(seconds, np.array(numbers))
 
 

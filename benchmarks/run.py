@@ -7,14 +7,13 @@ import os
 from importlib import import_module
 from pathlib import Path
 
-MODULES = ["streaming"]
+MODULES = ["fit", "models", "streaming", "width"]
 
 
 def main() -> None:
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # they would slow the peers, so unset them first
         os.environ.pop(name, None)
     import harness
-
     import leapfit as lf
 
     suites = {name: suite for module in MODULES for name, suite in import_module(module).SUITES.items()}
@@ -22,7 +21,9 @@ def main() -> None:
     parser.add_argument("suites", nargs="*", help=f"any of {', '.join(suites)}; the default is all")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--cap", type=float, default=120, help="seconds allowed to a peer")
-    parser.add_argument("--data", type=Path, help="a folder of further CSV files, each with its response last")
+    parser.add_argument(
+        "--data", type=Path, help="a folder of further CSV files, each with its response last"
+    )
     parser.add_argument("--quick", action="store_true", help="small inputs, to see that the benchmarks run")
     arguments = vars(parser.parse_args())
     chosen = arguments.pop("suites") or list(suites)

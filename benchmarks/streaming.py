@@ -9,17 +9,7 @@ from fractions import Fraction
 import numpy as np
 
 import leapfit as lf
-from harness import Options, Row, Timing, check_agreement, installed, measure
-
-
-def regression(options: Options, n: int, p: int, *responses: int) -> tuple[np.ndarray, np.ndarray]:
-    rng = np.random.default_rng(options.seed)
-    X = rng.standard_normal((n, p))
-    return X, X @ rng.standard_normal((p, *responses)) + rng.standard_normal((n, *responses))
-
-
-def with_ones(X: np.ndarray) -> np.ndarray:
-    return np.column_stack([np.ones(len(X)), X])
+from harness import Options, Row, Timing, check_agreement, installed, measure, regression, with_ones
 
 
 def stream(options: Options) -> Iterator[Row]:
