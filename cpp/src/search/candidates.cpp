@@ -51,6 +51,8 @@ void Candidates::scale_columns() {
       inflation = std::max(inflation, ratio);
     }
   }
+  const bool spare_row = unit_.rows() > 0 && unit_.bottomLeftCorner(1, design).isZero(0);
+  least_norm = spare_row ? std::abs(unit_(unit_.rows() - 1, design)) : 0;
   response_norm = norms_[design] > 0 ? norms_[design] : 1;
   // A response that is constant but for rounding is fitted perfectly by anything.
   perfect_norm = 2 * kEpsilon * response_inflation >= 1

@@ -53,6 +53,7 @@ class Candidates {
   Index most_columns;    // that the rows can determine
   double response_norm;  // in the data's units
   double perfect_norm;   // all fits at least this good tie
+  double least_norm;     // no fit is better
   Vector noise;          // by column: a remainder this short is aliased
 
  private:

@@ -19,7 +19,7 @@ constexpr float kAlmostOne = 1 - 0x1p-21f;
 
 int Enumerator::doubt(const Node& node, int added, double needed) {
   const int m = node.count;
-  diagonal_.resize(padded<float>(m));
+  diagonal_.resize(padded<float>(m)), suspects_.clear();
   if (!(needed > 0)) {
     for (int j = 0; j < m; ++j) diagonal_[j] = std::pow(node.below.products[j], 2) / node.below.diagonal[j];
     return static_cast<int>(std::max_element(diagonal_.data(), diagonal_.data() + m) - diagonal_.data());
@@ -32,14 +32,18 @@ int Enumerator::doubt(const Node& node, int added, double needed) {
     signs |= k - node.shift;
   }
   if (any_sign_bit(signs)) {
-    return static_cast<int>(std::min_element(diagonal_.data(), diagonal_.data() + m) - diagonal_.data());
+    bool listed = added == 1 && node.spare == m;
+    for (int i = 0; listed && i < m; ++i) listed = diagonal_[i] > node.shift || suspect(i);
+    return listed ? kNone : static_cast<int>(std::min_element(diagonal_.data(), diagonal_.data() + m) - diagonal_.data());
   }
   if (added == 1) return node.spare == m ? kNone : doubt_term(node, needed);
-  if (added == 2) return doubt_pair(node, needed);
-  const int at = doubt_triple(node, needed);
-  // If a pair is the cause, every third column would be blamed in turn.
-  const int in_pair = at == kNone ? kNone : doubt_pair(node, needed);
-  return in_pair == kNone ? at : in_pair;
+  return added == 2 ? doubt_pair(node, needed, true) : doubt_triple(node, needed);
+}
+
+// Returns whether there was room for one more.
+bool Enumerator::suspect(int first, int second, int third) {
+  suspects_.push_back({first, second, third});
+  return suspects_.size() <= 4;
 }
 
 int Enumerator::doubt_term(const Node& node, double needed) {
@@ -59,7 +63,7 @@ int Enumerator::doubt_term(const Node& node, double needed) {
   return kNone;
 }
 
-int Enumerator::doubt_pair(const Node& node, double needed) const {
+int Enumerator::doubt_pair(const Node& node, double needed, bool listing) {
   const double* c = node.below.products;
   alignas(64) double places[kStep];
   for (int lane = 0; lane < kStep; ++lane) places[lane] = lane;
@@ -72,7 +76,12 @@ int Enumerator::doubt_pair(const Node& node, double needed) const {
     const int whole = (i - 1) / kStep * kStep;
     Doubles signs = determinants(whole) & (load(places) < static_cast<double>(i - whole));
     for (int j = 0; j < whole; j += kStep) signs |= determinants(j);
-    if (any_sign_bit(signs)) return i;
+    if (!any_sign_bit(signs)) continue;
+    if (!listing) return i;
+    for (int j = 0; j < i; ++j) {
+      const bool passes = diagonal_[i] * diagonal_[j] > std::pow(g[j] - times * c[j], 2) * (1 + 8 * kEpsilon);
+      if (!passes && !suspect(i, j)) return i;
+    }
   }
   return kNone;
 }
@@ -128,8 +137,25 @@ int Enumerator::doubt_triple(const Node& node, double needed) {
     Floats all = signs[0];
     for (int e = 1; e < kAtOnce; ++e) all |= signs[e];
     if (!any_sign_bit(all)) continue;
-    for (int e = 0; e < kAtOnce; ++e) {
-      if (any_sign_bit(signs[e])) return std::min(top + e, m - 1);
+    // If a pair is the cause, every third column would be blamed in turn.
+    if (const int at = doubt_pair(node, needed, false); at != kNone) return at;
+    for (int e = top; e < std::min(top + kAtOnce, m); ++e) {
+      if (list_triples(node, needed, e) != kNone) return e;
+    }
+  }
+  return kNone;
+}
+
+// The same test in double precision, for the triples that end in one column.
+int Enumerator::list_triples(const Node& node, double needed, int last) {
+  const double *c = node.below.products, inverse = 1 / diagonal_[last];
+  const auto entry = [&](int i, int j) { return node.row(node.below, i)[j] - c[i] / needed * c[j]; };
+  Vector pivot(last), rest(last);
+  for (int i = 0; i < last; ++i) {
+    pivot[i] = entry(last, i), rest[i] = diagonal_[i] - pivot[i] * pivot[i] * inverse;
+    for (int k = 0; k < i; ++k) {
+      const bool passes = rest[i] > 0 && rest[i] * rest[k] > std::pow(entry(i, k) - pivot[i] * inverse * pivot[k], 2);
+      if (!passes && !suspect(last, i, k)) return last;
     }
   }
   return kNone;

@@ -1,9 +1,11 @@
 // The last few columns, by trying every set of them.
 //
 // A set gains at least T exactly when its block of K = G - c c' / T is not positive definite. So the test is the
-// sign of a small determinant, with no division. It proves that no set is good enough, or points to a column of
-// one that may be, and the tree then branches on that column.
+// sign of a small determinant, with no division. It leaves a few suspects to be fitted. If there are more, it
+// points to a column of one, and the tree branches on that.
 #pragma once
+
+#include <array>
 
 #include "search/node.hpp"
 
@@ -20,18 +22,24 @@ class Enumerator {
   // Terms of several columns are enumerated one at a time only.
   static bool can_add(const Node& node, int added) { return added <= (node.spare == node.count ? kMostAdded : 1); }
 
-  // A column of some set of `added` terms that may gain `needed`, or kNone. O(m^added).
+  // Looks for the sets of `added` terms that may gain `needed`, in O(m^added). Returns kNone if they are all among
+  // the suspects, and otherwise a column of one.
   int doubt(const Node& node, int added, double needed);
+  // Each holds a position for each of the `added` terms.
+  const std::vector<std::array<int, kMostAdded>>& suspects() const { return suspects_; }
 
  private:
+  bool suspect(int first, int second = kNone, int third = kNone);
   int doubt_term(const Node& node, double needed);
-  int doubt_pair(const Node& node, double needed) const;
+  int doubt_pair(const Node& node, double needed, bool listing);
   int doubt_triple(const Node& node, double needed);
+  int list_triples(const Node& node, double needed, int last);
 
   const Candidates& candidates_;
   std::function<bool()> interrupted_;
   Buffer<double> diagonal_, scale_, scaled_products_;
   Buffer<float> strips_;
+  std::vector<std::array<int, kMostAdded>> suspects_;
 };
 
 }  // namespace leapfit::search

@@ -1,6 +1,7 @@
 #include "search/greedy.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "qr/reflect.hpp"
 
@@ -118,7 +119,12 @@ void take_greedily(Projection& rest, double sign, const Allowed& allowed, const 
     const Index place = best_place(scores, [&](Index i) { return allowed(terms[i]); });
     if (place < 0) return;
     taken.push_back(terms[place]), scores[place] = kNaN;
-    if (!(hurried = hurried || hurry())) rest.take(place);
+    if (!hurried && !hurry()) {
+      rest.take(place);
+    } else if (!std::exchange(hurried, true) && scores.size() > 600) {
+      // In their own order the columns are nearly triangular already, and so are quick to fit.
+      for (Index i = 0; i < length(scores); ++i) scores[i] = 0 * scores[i] - sign * static_cast<double>(i);
+    }
   }
 }
 
@@ -165,11 +171,11 @@ void swap_terms(const Candidates& candidates, const Terms& order, Podium& podium
   for (Index count = forced + 1; count <= length(order); ++count) {
     Terms in(order.begin(), order.begin() + count);
     double rss = Projection::after(candidates, in, {}).rss();
-    while (!watch.expired()) {
+    while (!watch.seeding_expired()) {
       Terms best, outside;
       std::copy_if(candidates.free.begin(), candidates.free.end(), std::back_inserter(outside),
                    [&](int term) { return !holds(in, term); });
-      for (Index i = forced; i < count && !watch.expired(); ++i) {
+      for (Index i = forced; i < count && !watch.seeding_expired(); ++i) {
         if (is_needed(candidates, in, in[i])) continue;
         Terms kept = in;
         kept.erase(kept.begin() + i);
@@ -184,7 +190,7 @@ void swap_terms(const Candidates& candidates, const Terms& order, Podium& podium
       in = best;
     }
     if (!std::equal(in.begin(), in.end(), order.begin())) seed_prefixes(candidates, in, count, podium);
-    if (watch.expired()) return;
+    if (watch.seeding_expired()) return;
   }
 }
 

@@ -30,14 +30,17 @@ class Watch {
   double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
   // Costs a look at the clock.
   bool expired();
+  // Whether the first models have had their share of the time, which leaves some for proving bounds.
+  bool seeding_expired() { return expired() || seconds() > kSeedingShare * options_.time_limit; }
   // Whether the grace for wrapping up has passed too.
-  bool overdue() { return expired() && seconds() > expired_at_ + 0.05; }
+  bool overdue() { return expired() && seconds() > expired_at_ + 0.03; }
 
   std::atomic<std::int64_t> nodes{0};
   Index sizes = 0;
   std::function<Index()> count_open_sizes;
 
  private:
+  static constexpr double kSeedingShare = 0.7;
   using Clock = std::chrono::steady_clock;
   const SearchOptions& options_;
   const Clock::time_point start_ = Clock::now();

@@ -35,7 +35,7 @@ void seed(const Candidates& candidates, Podium& podium, Watch& watch) {
 // Runs the tree. Returns by size a floor on the residuals of the subsets that it did not get to.
 std::vector<double> prove(const Candidates& candidates, Podium& podium, Watch& watch, int threads) {
   Pool pool(watch, threads, [&] { return threads > 1 && podium.contested(); });
-  pool.push({candidates.forced, candidates.free, candidates.least_size(), candidates.most_size});
+  pool.push({candidates.forced, candidates.free, candidates.least_size(), candidates.most_size, candidates.least_norm});
   std::vector<double> root_floors(candidates.most_size + 1, 0), floors(root_floors.size(), kInfinity);
   pool.run([&](int index) { std::make_unique<Worker>(candidates, podium, pool, watch, index)->run(root_floors); });
   for (const Task& task : pool.remaining()) {

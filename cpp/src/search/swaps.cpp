@@ -10,7 +10,7 @@ namespace leapfit::search {
 namespace {
 
 constexpr int kStep = Doubles::kCount;
-constexpr double kLeastPivot = 1e-11;
+constexpr double kLeastPivot = 1e-13, kMostInflation = 1e7;
 
 // The columns of the Gram matrix of the free columns and the response, each found when it is first needed.
 class Gram {
@@ -64,7 +64,10 @@ class Tableau {
     std::copy_n(row(place), width_, pivot_.data());
     if (place + 1 < size()) std::copy_n(row(size() - 1), width_, row(place));
     members_[place] = members_.back(), members_.pop_back(), open_[column] = 1;
-    sweep(column, -1);
+    if (-diagonal_[column] < kMostInflation) return void(sweep(column, -1));
+    const Terms rest = members_;  // sweeping back would cancel most digits
+    *this = Tableau(*gram_);
+    for (const int member : rest) add(member);
   }
 
   bool add_best() {
@@ -90,7 +93,7 @@ class Tableau {
   }
 
   void move_to(const Terms& sorted) {
-    for (int i = size() - 1; i >= 0; --i) {
+    for (int i = size() - 1; i >= 0; i = std::min(i, size()) - 1) {
       if (!std::binary_search(sorted.begin(), sorted.end(), members_[i])) remove(i);
     }
     for (const int column : sorted) open_[column] > 0 && add(column);
@@ -199,7 +202,7 @@ class LocalSearch {
     double rss = kInfinity;
   };
 
-  bool expired(const Tableau& tableau) { return tableau.size() * gram_.count() > 2000 && watch_.expired(); }
+  bool expired(const Tableau& tableau) { return tableau.size() * gram_.count() > 2000 && watch_.seeding_expired(); }
 
   double value(int size, double rss) const {
     return podium_.value(base_ + size, std::sqrt(std::max(rss, 0.0)) * rest_.lengths[gram_.count()]);
@@ -218,6 +221,7 @@ class LocalSearch {
 
   void polish(Tableau& tableau) {
     const int size = tableau.size();
+    if (size == 0) return;
     Best& best = best_[size];
     const auto beats = [&] { return tableau.rss() < best.rss * (1 - 1e-10) - 1e-14; };
     if (!beats() && tableau.rss() <= best.rss * (1 + 1e-10) + 1e-14) return;  // it has been here before

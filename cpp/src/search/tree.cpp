@@ -37,12 +37,13 @@ void Tree::visit(int depth) {
   Level& here = level(depth);
   Node& node = here.node;
   while (settle_ends(depth)) {
-    const int at = node.two_sided ? look_from_above(node) : look_from_below(node);
+    int at = node.two_sided ? look_from_above(node) : look_from_below(node);
     if (at == kLookAgain) continue;
+    if (node.hi - node.lo >= band(node)) at = kSplitSizes;
     Node& child = level(depth + 1).node;
     if (at == kSplitSizes) {
       child.copy(node);
-      child.hi = node.lo + (node.two_sided ? int(BAND) - 1 : 0), child.tuned_count *= 2;
+      child.hi = node.lo + band(node) - 1, child.tuned_count *= 2;
       node.lo = child.hi + 1;
     } else {
       fix_term(node, child, here.branch = at);
@@ -68,8 +69,12 @@ bool Tree::settle_ends(int depth) {
   if (!node.open()) return false;
   if (node.imprecise) return hand_over(depth, false), false;
 
-  if (node.lo == node.size && node.below.rss <= limits_[node.lo++]) offer(node, false);
-  if (node.open() && node.hi == full && node.above.rss <= limits_[node.hi--]) offer(node, true);
+  if (node.lo == node.size && node.below.rss <= limits_[node.lo++]) offer(fixed_terms(node));
+  if (node.open() && node.hi == full && node.above.rss <= limits_[node.hi--]) {
+    Terms terms = free_terms(node);
+    terms.insert(terms.end(), path_.begin(), path_.begin() + node.fixed);
+    offer(std::move(terms));
+  }
   ++nodes_, work_ += (node.count + 20) * node.count;
   if (work_ > kWorkBetweenLooks || giving_up_ || pool_.hungry()) attend(depth);
   return node.open();
@@ -87,18 +92,22 @@ int Tree::look_from_above(Node& node) {
   if (node.open() && tune_if_worthwhile(node)) return kLookAgain;
   if (!node.open() || fix_by_prices(node)) return kLookAgain;
   if (const int at = enumerate(node, Enumerator::kMostAdded); at != kUndecided) return at;
-  // The best scale differs from size to size. And a search that may be stopped should finish the small ones first.
-  const bool in_bands = node.perspective || candidates_.options.time_limit < kInfinity;
-  return in_bands && node.hi - node.lo >= BAND ? kSplitSizes : choose_branch(node);
+  return choose_branch(node);
+}
+
+// How many sizes share a tree. The perspective bound's best scale differs from size to size. Among hundreds of
+// columns each size costs many times the last. And a search that may be stopped should finish the small ones first.
+int Tree::band(const Node& node) const {
+  if (node.count > 200 || (!node.two_sided && node.count > 48)) return 1;
+  const bool in_bands = node.perspective || (candidates_.options.time_limit < kInfinity && node.count > 40);
+  return in_bands ? int(BAND) : std::numeric_limits<int>::max();
 }
 
 int Tree::look_from_below(Node& node) {
   const int m = node.count, added = node.lo - node.size;
   const bool single_columns = node.spare == m;
-  // Each size costs many times the one before it, so little is lost by taking them in turn.
-  if (node.lo < node.hi && added > 2) return kSplitSizes;
   const bool enumerable = Enumerator::can_add(node, added);
-  if (single_columns && added > 2 && !(enumerable && m <= 48)) {
+  if (single_columns && added > 2 && m > 48) {
     const int promising = count_promising(node, added, node.below.rss - limits_[node.lo], scores_);
     if (promising == 0) return ++node.lo, kLookAgain;
     if (!enumerable || 40 * promising < m) {
@@ -122,6 +131,11 @@ int Tree::enumerate(Node& node, int most_added) {
     if (added == 3) work_ += Index{node.count} * node.count * node.count / 16, ++C4;
     const int at = enumerator_.doubt(node, added, node.below.rss - limits_[node.lo]);
     if (at != Enumerator::kNone) return at;
+    for (const auto& suspect : enumerator_.suspects()) {
+      Terms terms = fixed_terms(node);
+      for (int k = 0; k < added; ++k) terms.push_back(term_at(node, suspect[k]));
+      offer(std::move(terms));
+    }
   }
   return kLookAgain;
 }
@@ -260,11 +274,17 @@ void Tree::drop_term(Node& node, int at) {
   }
 }
 
-void Tree::offer(const Node& node, bool with_free_terms) {
-  Terms terms = fixed_terms(node);
-  for (int i = 0; with_free_terms && i < node.count; ++i) {
-    if (candidates_.leads(node.column(i))) terms.push_back(term_at(node, i));
+Terms Tree::free_terms(const Node& node, int dropped) const {
+  Terms terms;
+  for (int i = 0; i < node.count; ++i) {
+    const bool gone = dropped >= 0 && candidates_.brings(term_at(node, i), term_at(node, dropped));
+    if (!gone && candidates_.leads(node.column(i))) terms.push_back(term_at(node, i));
   }
+  std::sort(terms.begin(), terms.end());
+  return terms;
+}
+
+void Tree::offer(Terms terms) {
   wasted_offers_ += podium_.offer(std::move(terms));
   giving_up_ |= wasted_offers_ > 30 + nodes_ / 50;
   work_ += kWorkBetweenLooks;
@@ -306,13 +326,7 @@ void Tree::hand_over(int depth, bool with_node) {
   auto& [node, branch] = levels_[depth];
   if (!node.open()) return;
   const double floor = (std::sqrt(std::max(node.above.rss, 0.0)) - node.margin) * node.unit;
-  Task task{fixed_terms(node), {}, node.lo, node.hi, floor};
-  for (int i = 0; i < node.count; ++i) {
-    const int term = term_at(node, i);
-    const bool dropped = branch >= 0 && candidates_.brings(term, term_at(node, branch));
-    if (!dropped && candidates_.leads(node.column(i))) task.free.push_back(term);
-  }
-  std::sort(task.free.begin(), task.free.end());
+  Task task{fixed_terms(node), free_terms(node, branch), node.lo, node.hi, floor};
   if (with_node) {
     const auto copy = std::make_shared<Node>();
     copy->copy(node);

@@ -48,7 +48,9 @@ class Tree {
   void drop_term(Node& node, int at);
   int term_at(const Node& node, int at) const { return candidates_.term_of(node.column(at)); }
   Terms fixed_terms(const Node& node) const { return {path_.begin(), path_.begin() + node.fixed}; }
-  void offer(const Node& node, bool with_free_terms);
+  Terms free_terms(const Node& node, int dropped = -1) const;
+  void offer(Terms terms);
+  int band(const Node& node) const;
 
   void attend(int depth);
   void read_cutoffs();

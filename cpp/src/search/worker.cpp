@@ -78,9 +78,9 @@ void Worker::process(Task& task, std::vector<double>* floors) {
   if (floors && two_sided && (heuristic || candidates_.options.time_limit < kInfinity)) tree_.raise_floors(*floors);
   if (heuristic) return pool_.push(task), pool_.close();
 
-  // Each dependency at least doubles the tasks that branching must make to reach full rank.
-  const double branching_cost = 8 + 0.3 * static_cast<double>(m - rest.rank);
-  const bool from_below = few_of_many || rest.wide || m > Prices::kMostColumns || log_binomial(m, task.hi - size) < branching_cost - 3;
+  // Each dependency multiplies the tasks that branching must make to reach full rank.
+  const bool cheaper_from_below = log_binomial(m, task.hi - size - Enumerator::kMostAdded) < 0.3 * static_cast<double>(m - rest.rank) + 0.5;
+  const bool from_below = few_of_many || rest.wide || m > Prices::kMostColumns || cheaper_from_below;
   if (task.wary || !(two_sided || from_below)) return branch(task, rest);
   if (!two_sided) fill(), root.lo = task.lo, root.hi = task.hi;
   tree_.search(task);
