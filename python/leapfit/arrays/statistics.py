@@ -49,6 +49,18 @@ def per_df(norm: Any, df: Any) -> Any:
     return norm / np.sqrt(df) * (np.float64(1) * df / df)
 
 
+@np.errstate(divide="ignore")
+def extract_aic(rss: Any, nobs: float, rank: Any, k: float) -> Any:
+    """R's `extractAIC`: n log(RSS / n), and `k` for each coefficient."""
+    return nobs * np.log(rss / nobs) + k * rank
+
+
+@np.errstate(all="ignore")
+def pred_r_squared(press: Any, tss: Any) -> Any:
+    """R squared with leave-one-out residuals."""
+    return 1 - np.divide(press, tss)
+
+
 class Statistics:
     """Subclasses supply the attributes below. Sums of squares are held as roots, which do not overflow.
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from leapfit.arrays.solution import Solution
+from leapfit.arrays.statistics import extract_aic
 from leapfit.inference._arguments import checked_model, checked_penalty, with_data
 from leapfit.inference.neighbours import Move, Pool, Position
 from leapfit.inference.scopes import Scope, innermost, outermost, own_terms, scope_terms, without
@@ -65,11 +65,6 @@ def add1(
     return _table(heading, here.fit, here.adding(terms), k, lost_rows_note(model.nobs, here.fit.nobs))
 
 
-def step_criterion(rss: float, nobs: int, rank: int, k: float) -> float:
-    """R's `extractAIC`."""
-    return nobs * math.log(rss / nobs) + k * rank if rss else -math.inf
-
-
 def rank_after(fit: Solution, move: Move) -> int:
     return fit.rank + move.change.df if move.adding else fit.rank - move.change.df  # type: ignore[no-any-return]
 
@@ -81,7 +76,7 @@ def criterion_columns(fit: Solution, moves: Sequence[Move], k: float) -> dict[st
         "Df": [None, *(move.change.df for move in moves)],
         "Sum of Sq": [None, *(move.change.total for move in moves)],
         "RSS": [rss for rss, _ in sizes],
-        "AIC": [step_criterion(rss, fit.nobs, rank, k) for rss, rank in sizes],
+        "AIC": [float(extract_aic(rss, fit.nobs, rank, k)) for rss, rank in sizes],
     }
 
 

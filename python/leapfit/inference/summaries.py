@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from leapfit.arrays.statistics import pred_r_squared
 from leapfit.inference.quantiles import quartiles
 from leapfit.inference.squares import f_test, is_perfect, model_squares, residual_squares
 from leapfit.report.models import QUARTILE_NAMES, Summary
@@ -71,7 +72,7 @@ def regression_report(model: Model) -> RegressionReport:
             "R": math.sqrt(fit.r_squared),
             "R-Squared": fit.r_squared,
             "Adj. R-Squared": fit.adj_r_squared,
-            "Pred R-Squared": float(1 - np.divide(fit.press, fit.tss)),
+            "Pred R-Squared": float(pred_r_squared(fit.press, fit.tss)),
             "MAE": float(np.average(np.abs(fit.residuals), weights=design.weights)),
             "RMSE": math.sqrt(fit.rss / fit.nobs),
             "MSE": fit.rss / fit.nobs,

@@ -11,6 +11,7 @@ import pandas as pd
 
 from leapfit.arrays.columns import Column, Columns
 from leapfit.arrays.fit import Fit, ols
+from leapfit.arrays.statistics import extract_aic
 from leapfit.formula import Design
 from leapfit.formula.values import Floats
 
@@ -160,8 +161,7 @@ class Labelled:
         """Return R's `extractAIC`: the number of coefficients, and n log(RSS / n) plus `k` for each."""
         if not isinstance(k, Real) or not 0 <= k < math.inf:
             raise ValueError(f"k must be a number of at least 0, not {k!r}")
-        with np.errstate(divide="ignore"):
-            return self.rank, float(self.nobs * np.log(self.rss / self.nobs) + k * self.rank)
+        return self.rank, float(extract_aic(self.rss, self.nobs, self.rank, k))
 
     def hatvalues(self) -> pd.Series[float]:
         """Return each row's leverage."""

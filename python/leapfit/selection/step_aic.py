@@ -6,13 +6,16 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any, Literal
 
+import numpy as np
+
 from leapfit.arrays.inputs import as_count
 from leapfit.arrays.solution import Solution
+from leapfit.arrays.statistics import extract_aic
 from leapfit.formula import Formula, Term
 from leapfit.inference._arguments import checked_penalty, one_of, with_data
 from leapfit.inference.neighbours import Move, Pool, Position, in_order
 from leapfit.inference.scopes import Scope, innermost, outermost, own_terms, scope_terms, without
-from leapfit.inference.single_terms import criterion_columns, rank_after, step_criterion
+from leapfit.inference.single_terms import criterion_columns, rank_after
 from leapfit.model import Model
 from leapfit.report import steps as text
 from leapfit.report.anova import lost_rows_note
@@ -140,7 +143,7 @@ def _is_pair(scope: object) -> bool:
 
 
 def _aic(fit: Solution, k: float) -> float:
-    return step_criterion(fit.rss, fit.nobs, fit.rank, k)
+    return float(extract_aic(fit.rss, fit.nobs, fit.rank, k))
 
 
 def _is_redundant(fit: Solution, move: Move, floor: float) -> bool:
@@ -152,9 +155,8 @@ def _best(fit: Solution, moves: list[Move], k: float, floor: float, trace: bool)
     """The move to the lowest AIC. Staying wins a tie, then the earlier move."""
     moves = [move for move in moves if move.change.df]
     sizes = [(fit.rss, fit.rank), *((move.rss, rank_after(fit, move)) for move in moves)]
-    order = ranked(
-        [step_criterion(max(rss, floor), fit.nobs, rank, k) for rss, rank in sizes], TIE * fit.nobs
-    )
+    rss, rank = np.transpose(sizes)
+    order = ranked(extract_aic(np.maximum(rss, floor), fit.nobs, rank, k).tolist(), TIE * fit.nobs)
     if trace:
         changes = [(move.term.label, move.adding) for move in moves]
         print(text.trace_table(changes, criterion_columns(fit, moves, k), order))
