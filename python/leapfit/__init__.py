@@ -39,7 +39,13 @@ if TYPE_CHECKING:
     from leapfit.model import Model as Model
     from leapfit.model import lm as lm
     from leapfit.report.results import as_table as as_table
+    from leapfit.selection import AllSubsets as AllSubsets
+    from leapfit.selection import BestSubsets as BestSubsets
+    from leapfit.selection import CrossValidation as CrossValidation
     from leapfit.selection import StepModel as StepModel
+    from leapfit.selection import all_subsets as all_subsets
+    from leapfit.selection import cv_subsets as cv_subsets
+    from leapfit.selection import regsubsets as regsubsets
     from leapfit.selection import step as step
     from leapfit.selection import step_p as step_p
 
@@ -63,7 +69,17 @@ _LAZY = {
         "vif",
     ),
     "leapfit.report.results": ("as_table",),
-    "leapfit.selection": ("StepModel", "step", "step_p"),
+    "leapfit.selection": (
+        "AllSubsets",
+        "BestSubsets",
+        "CrossValidation",
+        "StepModel",
+        "all_subsets",
+        "cv_subsets",
+        "regsubsets",
+        "step",
+        "step_p",
+    ),
 }
 _HOME = {name: module for module, names in _LAZY.items() for name in names}
 

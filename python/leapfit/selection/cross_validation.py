@@ -1,0 +1,227 @@
+"""`cv_subsets`: the size of a subset, chosen by repeating the search in each fold."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from leapfit.arrays import inputs
+from leapfit.arrays.factor import Factor
+from leapfit.arrays.runtime import thread_count
+from leapfit.arrays.search import search_factor
+from leapfit.arrays.subsets import SearchInterrupted, Subsets
+from leapfit.formula.values import Floats, Rows
+from leapfit.model import Model
+from leapfit.report import selection as text
+from leapfit.report.results import Result
+from leapfit.selection.folds import read_folds
+from leapfit.selection.problem import Problem
+from leapfit.selection.step_ties import TIE, perfect_rss
+from leapfit.selection.subset_results import BestSubsets
+from leapfit.selection.subset_search import FORMULA_ONLY, RULES, check_keywords
+
+_SETTINGS = {"max_size": None, "method": "exhaustive", "time_limit": None, "gap": 0, "progress": None}
+
+
+def cv_subsets(
+    X: Any, y: Any = None, folds: Any = 10, *, data: Any = None, seed: Any = 0, **options: Any
+) -> CrossValidation:
+    """Estimate the prediction error of the best subset of each size, by cross-validation.
+
+    The search is repeated on each fold's training rows, so no row helps to choose the model that predicts it.
+
+    Parameters
+    ----------
+    X, y
+        Arrays as for `best_subsets`, or a formula and its data, or a result of `lm` alone.
+    folds : int, array_like, str or iterable of pairs
+        A number of random folds; a label for each row, or with a formula the name of such a column; or
+        (train, test) pairs of row positions or masks, such as ``[(train, test)]`` or a scikit-learn
+        splitter's ``split(X)``. Positions count all the rows, even those that a formula leaves out.
+    data : data frame or dict, optional
+        A formula's data, by name.
+    seed : int, numpy.random.Generator or None
+        For random folds. None gives different folds each time.
+    **options
+        The keywords of `best_subsets`, or with a formula of `regsubsets`, but for `nbest` and `criterion`.
+        A `time_limit` is for each search: one per fold, and one on all the rows.
+
+    Returns
+    -------
+    CrossValidation
+        It has `table`, `best_size`, `one_se_size` and `model()`.
+    """
+    is_formula = isinstance(X, str | Model)
+    check_keywords("cv_subsets", options, RULES.union(_SETTINGS, FORMULA_ONLY if is_formula else ()))
+    settings = {name: options.pop(name, default) for name, default in _SETTINGS.items()}
+    threads = options.get("threads")
+    search: Callable[..., Subsets]
+    if is_formula:
+        if y is not None and data is not None:
+            raise TypeError("the data are given twice: after a formula, folds is the third argument")
+        problem = Problem.of(X, data if y is None else y, **options)
+        rows, whole, sample, threads = (
+            problem.rows,
+            problem.factor,
+            problem.design.sample,
+            problem.options.threads,
+        )
+        if isinstance(X, Model):
+            problem.check_unchanged()
+        search, is_forced = partial(problem.search, **settings), bool(problem.space.forced_in)
+    else:
+        if y is None or data is not None:
+            raise TypeError("cv_subsets takes X and y, or a formula and its data")
+        inputs.refuse_other_labels(X=X, y=y, folds=folds)
+        rows, sample = inputs.as_rows(X, y, options.pop("weights", None)), None
+        intercept = inputs.as_flag("intercept", options.pop("intercept", True))
+        tolerance = inputs.as_tolerance(options.pop("tol", None), rows.x, intercept)
+        whole = Factor.of(rows, intercept, tolerance, thread_count(threads))
+        for name in options.keys() & {"column_groups", "force_in", "force_out"}:
+            if isinstance(options[name], Iterator):  # every search reads it
+                options[name] = list(options[name])
+        search = partial(search_factor, names=inputs.column_names(X), **settings, **options)
+        is_forced = bool(inputs.as_mask("force_in", options.get("force_in", ()), whole.n_columns).any())
+
+    def factor_of(some: Rows) -> Factor:
+        most = thread_count(threads, len(some) * whole.n_columns)
+        return Factor.of(rows.take(some), whole.intercept, whole.tolerance, most)
+
+    weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights
+    chosen = read_folds(folds, seed, weights > 0, sample)
+    try:
+        found = search(whole)
+        by_fold, exact = _fold_squares(search, chosen.factors(factor_of), is_forced)
+    except SearchInterrupted:
+        raise KeyboardInterrupt from None  # one fold's models are no result
+    sizes = sorted({0, *found.size.tolist()}.intersection(*by_fold))
+    if not sizes:
+        raise ValueError("no size has a model in every fold")
+    squares = np.array([[fold[size] for size in sizes] for fold in by_fold])
+    squares[squares <= perfect_rss(whole.solve([]))] = 0  # so that rounding does not choose a size
+    fold_weights = np.array([weights[test].sum() for test in chosen.test])
+    subsets = BestSubsets(problem, found, settings | {"nbest": 1, "criterion": None}) if is_formula else found
+    unproved = not (exact and found.exact.all()) and settings["method"] == "exhaustive"
+    return CrossValidation(np.array(sizes), squares / fold_weights[:, None], fold_weights, subsets, unproved)
+
+
+def _fold_squares(
+    search: Callable[[Factor], Subsets], factors: Iterator[tuple[Factor, Factor]], is_forced: bool
+) -> tuple[list[dict[int, float]], bool]:
+    """Each fold's sum of squared errors by size, and whether all the searches were exact."""
+    by_fold, exact = [], True
+    for i, (train, test) in enumerate(factors):
+        try:
+            found = search(train)
+        except ValueError as error:
+            raise ValueError(f"on the training rows of fold {i}: {error}") from None
+        sizes, coef = found.size.tolist(), found._found.centred_coef
+        if not is_forced:
+            empty = np.zeros(len(coef))
+            empty[: train.intercept] = train.solve([])._solved.centred_coef[:, 0]
+            sizes, coef = [0, *sizes], np.column_stack([empty, coef])
+        # The test rows' factor stands for them here too, once it has the training rows' shift.
+        r = test.r + np.outer(test.r[:, 0], test.shift - train.shift)
+        squares = np.square(r[:, -1:] - r[:, :-1] @ coef).sum(axis=0)
+        by_fold.append(dict(zip(sizes, squares.tolist(), strict=True)))
+        exact &= bool(found.exact.all())
+    return by_fold, exact
+
+
+@dataclass(repr=False, eq=False)
+class CrossValidation(Result):
+    """The result of `cv_subsets`.
+
+    Attributes
+    ----------
+    table : DataFrame
+        `error` and `std_err`, by size.
+    size : numpy.ndarray
+        The sizes that have a model in every fold, from 0 unless a term is forced in.
+    fold_errors : numpy.ndarray
+        The mean squared error on each fold's test rows, weighted as the fit is: a row per fold.
+    fold_weights : numpy.ndarray
+        Each fold's number of test rows, or their total weight.
+    subsets : BestSubsets or Subsets
+        The search of all the rows.
+    unproved : bool
+        Whether a limit kept an exhaustive search from proving its models best.
+    """
+
+    size: Rows
+    fold_errors: Floats
+    fold_weights: Floats
+    subsets: Any
+    unproved: bool
+
+    _stored_as = "cross_validation"
+    _usual_decimals: ClassVar[int] = 4
+
+    @property
+    def error(self) -> Floats:
+        """The mean squared error over all test rows, by size."""
+        return np.asarray(np.average(self.fold_errors, axis=0, weights=self.fold_weights))
+
+    @property
+    def std_err(self) -> Floats:
+        """The standard error of `error`, from its spread over the folds. NaN for one fold."""
+        spread = np.average((self.fold_errors - self.error) ** 2, axis=0, weights=self.fold_weights)
+        return np.asarray(np.sqrt(spread / (len(self.fold_weights) - 1 or np.nan)))
+
+    @property
+    def best_size(self) -> int:
+        """The size of least error."""
+        return self._least_size_within(0)
+
+    @property
+    def one_se_size(self) -> int:
+        """The least size whose error is within one standard error of the least. For one fold, `best_size`."""
+        return self._least_size_within(float(np.nan_to_num(self.std_err[self.error.argmin()])))
+
+    def _least_size_within(self, margin: float) -> int:
+        error = self.error
+        return int(self.size[np.argmax(error <= error.min() * (1 + TIE) + margin)])
+
+    def columns(self, size: int | None = None) -> list[Any]:
+        """Return what the best model on all the rows has: labels, or for arrays positions. See `model`."""
+        size, found = self.best_size if size is None else inputs.as_count("size", size, 0), self.subsets
+        if size == 0 and self.size[0] == 0:
+            return []
+        if size not in found.size:
+            raise ValueError(
+                f"there is no model of size {size}; the sizes are {', '.join(map(str, self.size))}"
+            )
+        flags = np.flatnonzero(np.asarray(found.which)[found.size == size][0]).tolist()
+        return [found.labels[j] for j in flags] if isinstance(found, BestSubsets) else flags
+
+    def model(self, size: int | None = None) -> Any:
+        """Return the best model of a size on all the rows. The default is `best_size`.
+
+        Returns
+        -------
+        Model or Solution
+            For arrays it is the fit of ``X[:, columns(size)]``, and predicts from those columns.
+        """
+        if isinstance(self.subsets, BestSubsets):
+            return self.subsets.model(self.best_size if size is None else size)
+        return self.subsets.factor.solve(self.columns(size))
+
+    def _frame(self) -> pd.DataFrame:
+        return pd.DataFrame({"error": self.error, "std_err": self.std_err}, pd.Index(self.size, name="size"))
+
+    def _above(self) -> list[str]:
+        return [text.cross_validation_title(len(self.fold_weights))]
+
+    def _below(self) -> list[str]:
+        return text.cross_validation_notes(
+            self.best_size, self.one_se_size, len(self.fold_weights), self.unproved
+        )
+
+    def _lines(self) -> list[str]:
+        table = text.cross_validation_lines(self.size.tolist(), self.error.tolist(), self.std_err.tolist())
+        return [*self._above(), "", *table, "", *self._below()]
