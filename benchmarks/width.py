@@ -2,6 +2,7 @@
 
 It looks for slow corners, so its timings are short and rough. The note on the largest size says how time and
 the peak of Python's and NumPy's memory grew from the usual size: about 10 times is in step with the rows.
+Figures are left out, as their time is matplotlib's. streaming.py has Dask and many responses.
 """
 
 from __future__ import annotations
@@ -87,11 +88,15 @@ def arrays(d: Data) -> Iterator[Case]:
         "strided": np.repeat(X, 2, axis=1)[:, ::2],
         "float32": X.astype(np.float32),
         "int64": X.astype(np.int64),
-        "pandas": d.frame.iloc[:, :COLUMNS],
     }
     for name, x in layouts.items():
         yield Case(f"ols, {name}", lambda x=x: lf.ols(x, y).coef, plain, python=numpy)
         yield Case(f"best_subsets, {name}", lambda x=x: lf.best_subsets(x, y).rss, search)
+    frame, converted = d.frame.iloc[:, :COLUMNS], f"as.matrix(d[1:{COLUMNS}])"
+    from_frame = R(f".lm.fit(cbind(1, {converted}), y)", "result$coef")
+    yield Case("ols, pandas", lambda: lf.ols(frame, y).coef, from_frame)
+    from_frame = search._replace(call=search.call.replace("X", converted))
+    yield Case("best_subsets, pandas", lambda: lf.best_subsets(frame, y).rss, from_frame)
     yield Case("ols, weights", lambda: lf.ols(X, y, weights=d.w).coef, R("lm.wfit(A, y, d$w)", "result$coef"))
     yield Case("lstsq", lambda: lf.lstsq(design, y).coef, plain, python=numpy)
     yield Case("RunningQR", lambda: lf.RunningQR(COLUMNS).add(X, y).solve().coef, plain, python=numpy)
@@ -193,6 +198,30 @@ def samples(d: Data) -> Iterator[Case]:
     yield Case("describe_by", partial(lf.describe_by, frame, "y", "g"), described, column("mad"))
 
 
+def selection(d: Data) -> Iterator[Case]:
+    search = R(f"summary(regsubsets(f, d, nvmax = {COLUMNS}))", "result$rss", "leaps")
+    best = partial(lf.regsubsets, NUMBERS, d.frame)
+    yield Case("regsubsets, table", lambda: best().table["rss"], search)
+    yield Case("regsubsets, by column", lambda: best(by="column"), search, lambda found: found.rss)
+    every = R(f"summary(regsubsets(f, d, nvmax = {COLUMNS}, nbest = 35))", "result$rss", "leaps")
+    yield Case("all_subsets", lambda: lf.all_subsets(NUMBERS, d.frame).table["rss"], every)
+    fold = "{ i <- d$g == g; s <- regsubsets(X[!i, ], y[!i]); b <- coef(s, 1:7)"
+    errors = "sapply(b, function(b) sum((y[i] - cbind(1, X[i, names(b)[-1]]) %*% b)^2)) }"
+    folds = R(f"rowSums(sapply(0:4, function(g) {fold}; {errors})) / length(y)", package="leaps")
+    yield Case("cv_subsets", partial(lf.cv_subsets, d.X, d.y, d.g), folds, lambda cv: cv.error[1:])
+    if installed("sklearn"):
+        from leapfit.sklearn import BestSubsetRegressor, BestSubsetSelector
+
+        four = "regsubsets(X, y, nvmax = 4)"
+        for name, X in [("array", d.X), ("pandas", d.frame.iloc[:, :COLUMNS])]:
+            fitted = partial(BestSubsetRegressor(4).fit, X, d.y)
+            slopes = R(f"coef({four}, 4)", "result[-1]", "leaps")
+            yield Case(f"BestSubsetRegressor, {name}", fitted, slopes, lambda e: e.coef_[e.coef_ != 0])
+            kept = R(f"X[, summary({four})$which[4, -1]]", "t(result)", "leaps")
+            selected = partial(BestSubsetSelector(4).fit_transform, X, d.y)
+            yield Case(f"BestSubsetSelector, {name}", selected, kept, np.ravel)
+
+
 def traced_peak(case: Case) -> int:
     arguments = case.fresh()
     tracemalloc.start()
@@ -234,5 +263,6 @@ SUITES = {
     "width-arrays": suite("arrays", arrays),
     "width-frames": suite("frames", frames),
     "width-models": suite("functions of a fitted model, not counting the fit", of_models),
+    "width-selection": suite("selection", selection),
     "width-samples": suite("tests on samples", samples),
 }
