@@ -13,12 +13,16 @@ from leapfit.plot.curves import fit, fit_panels, fits, interaction, plane
 from leapfit.plot.diagnostic import diagnostics, leverage, qq, residual_panels, residuals, scale_location
 from leapfit.plot.influence import added_variable, added_variables, cooks_distance, dfbetas, dffits, hatvalues
 from leapfit.plot.pairs import scatter, scatter_matrix
+from leapfit.plot.selection import criteria, criterion, cv_error, step_path, subset_map
 from leapfit.plot.squares import variation
 
 __all__ = [
     "added_variable",
     "added_variables",
     "cooks_distance",
+    "criteria",
+    "criterion",
+    "cv_error",
     "dfbetas",
     "dffits",
     "diagnostics",
@@ -35,5 +39,7 @@ __all__ = [
     "scale_location",
     "scatter",
     "scatter_matrix",
+    "step_path",
+    "subset_map",
     "variation",
 ]

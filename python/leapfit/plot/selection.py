@@ -1,0 +1,192 @@
+"""Figures of a search among terms: criteria by size, the terms of each model, and the path taken."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+from matplotlib.ticker import MaxNLocator
+
+from leapfit.formula.values import Floats
+from leapfit.plot.canvas import (
+    BLUE,
+    GREY,
+    LITERAL,
+    RED,
+    AnyFigure,
+    axes,
+    chosen,
+    legend,
+    name_axes,
+    new_figure,
+    panels,
+)
+from leapfit.plot.marks import points
+from leapfit.report.steps import Steps
+from leapfit.selection import CrossValidation, StepModel
+from leapfit.selection.subset_results import SubsetModels
+
+MAX_LABELS = 100  # along one axis
+
+_NAMES = {
+    "rss": "RSS",
+    "r_squared": "R²",
+    "adj_r_squared": "Adjusted R²",
+    "pred_r_squared": "Predicted R²",
+    "cp": "Cp",
+    **{name: name.upper() for name in ("aic", "sbic", "bic", "msep", "gmsep", "fpe", "hsp", "apc")},
+}
+_ALWAYS_IMPROVE = ("rss", "r_squared")
+_LONGEST_LABEL = 28
+_CHOICE: dict[str, Any] = {"color": RED, "marker": "D", "markersize": 7, "linestyle": "none", "zorder": 3}
+
+
+def criterion(found: SubsetModels, name: str = "bic", *, ax: Axes | None = None) -> Axes:
+    """Draw a criterion against size, with a line through the best of each size and a mark on the best of all.
+
+    Parameters
+    ----------
+    found : result of `regsubsets` or `all_subsets`
+    name : str
+        A criterion in its `table`, such as "cp" or "adj_r_squared".
+    ax : Axes, optional
+    """
+    values, scores = _values(found, name, "name")
+    order = np.lexsort([scores, found.size])
+    leaders = order[np.unique(found.size[order], return_index=True)[1]]
+    ax = axes(ax)
+    if len(leaders) < len(found):
+        points(ax, found.size.astype(float), values)
+    ax.plot(found.size[leaders], values[leaders], color=BLUE, marker="o", markersize=4.5, label="_best")
+    title = "" if found.exact.all() else "Not proved best"
+    if name not in _ALWAYS_IMPROVE and not np.isnan(scores).all():
+        best = np.nanargmin(scores)
+        ax.plot(found.size[best], values[best], label="_choice", **_CHOICE)
+        title = f"Best at size {found.size[best]}" + " (not proved)" * bool(title)
+    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    name_axes(ax, "Size", _NAMES[name], title)
+    return ax
+
+
+def criteria(
+    found: SubsetModels,
+    names: Sequence[str] = ("r_squared", "adj_r_squared", "cp", "bic"),
+    *,
+    fig: AnyFigure | None = None,
+) -> AnyFigure:
+    """Draw a `criterion` panel for each of `names`."""
+    names = [names] if isinstance(names, str) else list(names)
+    for name in names:
+        _values(found, name, "each of names")
+    fig, grid = panels(fig, len(names), "names")
+    for name, ax in zip(names, grid, strict=True):
+        criterion(found, name, ax=ax)
+    return fig
+
+
+def subset_map(found: SubsetModels, order: str = "bic", *, models: int = 30, ax: Axes | None = None) -> Axes:
+    """Draw which terms each model has, the best model at the top, as leaps' plot does.
+
+    Parameters
+    ----------
+    found : result of `regsubsets` or `all_subsets`
+    order : str
+        The criterion that ranks the models and labels their rows.
+    models : int
+        The most rows. Of more than 40 terms, only those in these models are drawn.
+    ax : Axes, optional
+    """
+    values, scores = _values(found, order, "order")
+    if not isinstance(models, int | np.integer) or not 1 <= models <= MAX_LABELS:
+        raise ValueError(f"models must be a whole number from 1 to {MAX_LABELS}, not {models!r}")
+    rows = np.argsort(scores, kind="stable")[:models]
+    which = found.which.to_numpy()[rows]
+    shown = np.flatnonzero(which.any(axis=0) | (which.shape[1] <= 40))
+    if not 1 <= len(shown) <= MAX_LABELS:
+        raise ValueError(
+            f"these models have {len(shown)} terms, and a map takes 1 to {MAX_LABELS}: change models="
+        )
+    labels = [_short(found.labels[j]) for j in shown]
+    height = 1.2 + 0.08 * max(map(len, labels)) + 0.22 * len(rows)
+    ax = _sized_axes(ax, 1.5 + 0.22 * len(shown), height)
+    edges = np.arange(len(shown) + 1) - 0.5, np.arange(len(rows) + 1) - 0.5
+    shades = ListedColormap([GREY + "20", BLUE])
+    ax.pcolormesh(*edges, which[:, shown], cmap=shades, vmin=0, vmax=1, edgecolor=ax.get_facecolor())
+    ax.set_xticks(range(len(shown)), labels, rotation=90, fontsize="small", **LITERAL)
+    ax.set_yticks(range(len(rows)), [f"{value:#.5g}" for value in values[rows]], fontsize="small")
+    ax.set_ylim(len(rows) - 0.5, -0.5)
+    ax.tick_params(length=0)
+    ax.spines[:].set_visible(False)
+    name_axes(ax, "", _NAMES[order], "" if found.exact.all() else "Not proved best")
+    return ax
+
+
+def step_path(model: StepModel | Steps, column: str = "AIC", *, ax: Axes | None = None) -> Axes:
+    """Draw a criterion along a stepwise search, with the term that joined or left at each step.
+
+    Parameters
+    ----------
+    model : result of `step` or `step_p`, or its `steps`
+    column : str
+        A column of numbers in ``model.steps.table``, such as "Adj. R2" after `step_p`.
+    ax : Axes, optional
+    """
+    steps = model.steps if isinstance(model, StepModel) else model
+    if not isinstance(steps, Steps):
+        raise TypeError(f"model must be a result of step or step_p, not {type(model).__name__}")
+    values = np.array(chosen("column", column, steps.columns), float)
+    labels = ["Start", *(f"{'+' if joins else '−'} {_short(label)}" for label, joins in steps.changes)]
+    at = np.arange(len(labels))
+    named = at[:: -(-len(labels) // MAX_LABELS)]
+    ax = _sized_axes(ax, 6.4, 1 + 0.2 * len(named))
+    ax.plot(values, at, color=BLUE, marker="o", markersize=4.5, label="_path")
+    ax.plot(values[-1], at[-1], label="_choice", **_CHOICE)
+    ax.set_yticks(named, [labels[i] for i in named], fontsize="small", **LITERAL)
+    ax.set_ylim(len(labels) - 0.5, -0.5)
+    ax.grid(axis="y", color=GREY, linewidth=0.5, linestyle=":")
+    name_axes(ax, column, "Step")
+    return ax
+
+
+def cv_error(cv: CrossValidation, *, ax: Axes | None = None) -> Axes:
+    """Draw the error of `cv_subsets` against size, with bars of one standard error, and mark its choices."""
+    if not isinstance(cv, CrossValidation):
+        raise TypeError(f"cv must be a result of cv_subsets, not {type(cv).__name__}")
+    ax, size, error, spread = axes(ax), cv.size, cv.error, cv.std_err
+    best, simplest = np.searchsorted(size, [cv.best_size, cv.one_se_size])
+    ax.plot(size, error, color=BLUE, marker="o", markersize=4.5, label="_error")
+    [mark] = ax.plot(size[best], error[best], label="_choice", **_CHOICE)
+    entries = [(mark, f"Least error: size {size[best]}")]
+    if len(cv.fold_weights) > 1:
+        ax.vlines(size, error - spread, error + spread, color=GREY, linewidth=1, label="_spread", zorder=1)
+        ax.axhline(error[best] + spread[best], color=GREY, linewidth=0.8, linestyle=":", label="_reference")
+        ring: dict[str, Any] = _CHOICE | {"marker": "o", "markersize": 14, "fillstyle": "none"}
+        [mark] = ax.plot(size[simplest], error[simplest], label="_one_se", **ring)
+        entries.append((mark, f"Within one standard error: size {size[simplest]}"))
+    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    legend(ax, entries)
+    name_axes(ax, "Size", "Cross-validated squared error", "Not proved best" * cv.unproved)
+    return ax
+
+
+def _values(found: SubsetModels, name: str, argument: str) -> tuple[Floats, Floats]:
+    """A criterion by model, and the same with the sign that makes the least the best."""
+    if not isinstance(found, SubsetModels):
+        raise TypeError(f"found must be a result of regsubsets or all_subsets, not {type(found).__name__}")
+    chosen(argument, name, _NAMES)
+    values = found._pred_r_squared() if name == "pred_r_squared" else found._criteria[name]
+    return values, -values if name.endswith("r_squared") else values
+
+
+def _sized_axes(ax: Axes | None, width: float, height: float) -> Axes:
+    """The caller's axes, or those of a figure with room for its labels."""
+    return new_figure(max(width, 6.4), max(height, 4.4)).add_subplot() if ax is None else axes(ax)
+
+
+def _short(label: str) -> str:
+    label = " ".join(label.split())
+    half = _LONGEST_LABEL // 2
+    return label if len(label) <= _LONGEST_LABEL else f"{label[:half]}…{label[1 - half :]}"
