@@ -1,0 +1,218 @@
+"""The two estimators, which share their parameters and their search."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from leapfit.arrays import inputs
+from leapfit.arrays.factor import Factor
+from leapfit.arrays.runtime import thread_count
+from leapfit.arrays.search import Criterion, Method, search_factor
+from leapfit.selection.criteria import checked_criterion, first_places, penalty_of
+from leapfit.selection.step_ties import perfect_rss
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, NDArray
+
+    from leapfit.arrays.solution import Solution
+
+_PRECISIONS = [np.float64, np.float32]  # float32 is kept, as it loosens the rank rule
+
+_SHARED = """
+    Parameters
+    ----------
+    size : int, optional
+        How many features to choose, or with `column_groups` how many groups. Without it, `criterion` decides.
+    criterion : {"bic", "aic", "cp", "adj_r_squared"} or float
+        What the chosen subset is best by, over all sizes from 0. A number is the penalty per coefficient.
+    max_size : int, optional
+        The largest size that `criterion` may choose. The default is all the features or, where they could fit
+        the samples exactly, half the number of samples.
+    fit_intercept : bool
+    force_in, force_out : sequence of int or str
+        Features by position or by name.
+    column_groups : sequence, optional
+        A label per feature. Features with one label go in or out together.
+    method, time_limit, gap, threads
+        As for `leapfit.best_subsets`. A search that `time_limit` stops gives a `ConvergenceWarning`.
+
+    Attributes
+    ----------
+    support_ : ndarray of bool
+        Which features were chosen.
+    coef_ : ndarray
+        A coefficient for each feature, 0 for those that are out.
+    intercept_ : float
+    size_ : int
+    rss_ : float
+    exact_ : bool
+        Whether the subset is proved best.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+        If X had names.
+    """
+
+
+class _BestSubset(BaseEstimator):  # type: ignore[misc]
+    def __init__(
+        self,
+        size: int | None = None,
+        *,
+        criterion: Criterion = "bic",
+        max_size: int | None = None,
+        fit_intercept: bool = True,
+        force_in: Sequence[int | str] = (),
+        force_out: Sequence[int | str] = (),
+        column_groups: Sequence[Hashable] | None = None,
+        method: Method = "exhaustive",
+        time_limit: float | None = None,
+        gap: float = 0,
+        threads: int | None = None,
+    ) -> None:
+        self.size = size
+        self.criterion = criterion
+        self.max_size = max_size
+        self.fit_intercept = fit_intercept
+        self.force_in = force_in
+        self.force_out = force_out
+        self.column_groups = column_groups
+        self.method = method
+        self.time_limit = time_limit
+        self.gap = gap
+        self.threads = threads
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Search for the best subset, and fit it.
+
+        Parameters
+        ----------
+        X : array_like of shape (n_samples, n_features)
+        y : array_like of shape (n_samples,)
+        sample_weight : array_like of shape (n_samples,), optional
+            Counts: a weight of 2 is the same as having the sample twice. So their total, which a criterion
+            takes for the number of samples, matters. Elsewhere in leapfit, weights are precisions.
+        """
+        single = np.array([str(kind).lower() == "float32" for kind in getattr(X, "dtypes", ())], bool)
+        x, response = validate_data(self, X, y, dtype=_PRECISIONS, y_numeric=True)
+        weights = None if sample_weight is None else inputs.as_real("sample_weight", sample_weight)
+        if weights is not None and weights.ndim == 0:
+            weights = np.full(len(x), weights)
+        rows = inputs.as_rows(x, response, weights)
+        intercept = inputs.as_flag("fit_intercept", self.fit_intercept)
+        tolerance = inputs.as_tolerance(None, x, intercept)
+        if single.any():  # a frame of mixed precisions has become float64
+            tolerance = np.where([False] * intercept + single.tolist(), inputs.SINGLE_TOLERANCE, tolerance)
+        factor = Factor.of(rows, intercept, tolerance, thread_count(self.threads, x.size))
+        if factor.nobs == 0:
+            raise ValueError("sample_weight is all zero")
+
+        count = len(x) if rows.weights is None else float(rows.weights.sum())
+        self.support_, self.size_, self.exact_ = self._choose(factor, count)
+        if not self.exact_ and self.method == "exhaustive" and not self.gap:
+            message = f"time_limit={self.time_limit} stopped the search: the subset is not proved best"
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        self._solution: Solution = factor.solve(np.flatnonzero(self.support_).tolist())
+        self.coef_ = np.zeros(x.shape[1])
+        self.coef_[self.support_] = self._solution.coef[intercept:]
+        self.intercept_ = float(self._solution.coef[0]) if intercept else 0.0
+        self.rss_ = float(self._solution.rss)
+        return self
+
+    def _choose(self, factor: Factor, count: float) -> tuple[NDArray[np.bool], int, bool]:
+        """The features, their size and whether they are proved best, on samples that add up to `count`."""
+        force_in = self._mask("force_in", self.force_in)
+        options: dict[str, Any] = {
+            "force_in": force_in,
+            "force_out": self._mask("force_out", self.force_out),
+            "progress": False,
+            **{
+                name: getattr(self, name)
+                for name in ("column_groups", "method", "time_limit", "gap", "threads")
+            },
+        }
+        nothing = np.zeros(factor.n_columns, bool)
+        if self.size is not None:
+            size = inputs.as_count("size", self.size, 0)
+            found = search_factor(factor, max_size=size, **options)
+            if size and size not in found.size:
+                raise ValueError(
+                    f"size is {size}, but no subset of that size has independent columns, with "
+                    f"n_features={factor.n_columns} and n_samples={factor.nobs}"
+                )
+            return (found.which[-1].copy(), size, bool(found.exact[-1])) if size else (nothing, 0, True)
+
+        criterion, max_size = checked_criterion(self.criterion), self.max_size
+        if count < 2:
+            raise ValueError(
+                f"a criterion needs at least 2 samples, not n_samples={count:g}; sample_weight holds counts"
+            )
+        if max_size is None and factor.n_columns + factor.intercept >= count:
+            max_size = max(int(count / 2), int(force_in.sum()))  # an exact fit would win by any criterion
+        if criterion not in ("cp", "adj_r_squared"):
+            # count log RSS + penalty k has its least where nobs log RSS + penalty (nobs / count) k has.
+            penalty = penalty_of(criterion, count) * factor.nobs / count
+            found = search_factor(factor, max_size=max_size, criterion=penalty, **options)
+        elif count >= factor.nobs and float(count).is_integer():
+            repeated = factor._replace(nobs=int(count))
+            found = search_factor(repeated, max_size=max_size, criterion=criterion, **options)
+        elif self.column_groups is not None:
+            raise ValueError(
+                f"criterion {criterion!r} with column_groups needs whole counts as sample_weight"
+            )
+        else:  # the core counts rows in whole numbers, but the best model is the best of some size
+            found = search_factor(factor, max_size=max_size, **options)
+            full, empty = factor.solve(), factor.solve([])
+            variance = full.rss / (count - full.rank) if count > full.rank else np.nan
+            models = [(nothing, empty.rss)] * (not force_in.any()) + list(
+                zip(found.which, found.rss, strict=True)
+            )
+            rss = np.maximum([rss for _, rss in models], perfect_rss(empty))
+            sizes = np.array([which.sum() for which, _ in models])
+            [row] = first_places(criterion, rss, sizes + factor.intercept, count, variance)
+            return models[row][0].copy(), int(sizes[row]), bool(found.exact.all())
+        return found.which[0].copy(), int(found.size[0]), bool(found.exact[0])
+
+    def _mask(self, argument: str, features: Any) -> NDArray[np.bool]:
+        positions = {name: j for j, name in enumerate(getattr(self, "feature_names_in_", ()))}
+        given: list[Any] = [] if features is None else [features] if np.isscalar(features) else list(features)
+        for feature in given:
+            if isinstance(feature, str) and feature not in positions:
+                raise ValueError(f"{argument} has {feature!r}, which is not the name of a feature of X")
+        chosen = [positions[feature] if isinstance(feature, str) else feature for feature in given]
+        return inputs.as_mask(argument, chosen, self.n_features_in_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+class BestSubsetRegressor(RegressorMixin, _BestSubset):  # type: ignore[misc]
+    __doc__ = "Least squares on the best subset of the features, found by exact search.\n" + _SHARED
+
+    def predict(self, X: ArrayLike) -> NDArray[np.float64]:
+        """Predict from X, which has all the features."""
+        check_is_fitted(self)
+        x = validate_data(self, X, dtype=_PRECISIONS, reset=False)
+        return self._solution.predict(x[:, self.support_])
+
+
+class BestSubsetSelector(SelectorMixin, _BestSubset):  # type: ignore[misc]
+    __doc__ = "Keep the features of the best linear model, found by exact search.\n" + _SHARED
+
+    def _get_support_mask(self) -> NDArray[np.bool]:
+        check_is_fitted(self)
+        return self.support_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
