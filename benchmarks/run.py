@@ -7,7 +7,7 @@ import os
 from importlib import import_module
 from pathlib import Path
 
-MODULES = ["fit", "models", "streaming", "width"]
+MODULES = ["search", "fit", "models", "streaming", "width", "selection"]
 
 
 def main() -> None:
