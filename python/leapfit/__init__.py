@@ -22,6 +22,7 @@ from leapfit.arrays.subsets import Subsets as Subsets
 if TYPE_CHECKING:
     from leapfit import datasets as datasets
     from leapfit import plot as plot
+    from leapfit import sklearn as sklearn
     from leapfit.inference import add1 as add1
     from leapfit.inference import anova as anova
     from leapfit.inference import aov as aov
@@ -83,7 +84,7 @@ _LAZY = {
 }
 _HOME = {name: module for module, names in _LAZY.items() for name in names}
 
-_SUBMODULES = {"datasets": "pandas", "plot": "matplotlib"}  # and the package that each needs
+_SUBMODULES = {"datasets": "pandas", "plot": "matplotlib", "sklearn": "sklearn"}  # and what each needs
 
 if not TYPE_CHECKING:  # type checkers go by the imports above, so that they can report a misspelt name
     __all__ = sorted(
