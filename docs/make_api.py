@@ -55,7 +55,7 @@ def members(cls: type, public: list[Any]) -> Iterator[str]:
     for name, member in sorted({k: v for base in reversed(own) for k, v in vars(base).items()}.items()):
         if name.startswith("_") or name in getattr(cls, "_fields", ()) or not hasattr(member, "__get__"):
             continue
-        if inspect.isfunction(member) and not member.__module__.startswith("leapfit"):
+        if getattr(member, "__module__", "").startswith(("sklearn", "collections")):  # added by a base class
             continue
         call = signature(member) if inspect.isfunction(member) else ""
         text = markdown(inspect.cleandoc(member.__doc__ or ""))
