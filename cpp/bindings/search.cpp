@@ -6,9 +6,10 @@
 namespace leapfit::bindings {
 namespace {
 
-// `term_of` gives each column of X its term, `roles` each term its role, and `needs` has a row per pair of a term
-// and one that it needs.
-std::vector<Term> as_terms(bool intercept, const Positions& term_of, const Positions& roles, const Positions& needs) {
+// `term_of` gives each column of X its term, `roles` each term its role, and `needs` has a row per pair of a
+// term and one that it needs.
+std::vector<Term> as_terms(bool intercept, const Positions& term_of, const Positions& roles,
+                           const Positions& needs) {
   std::vector<Term> terms(roles.size());
   for (Index t = 0; t < roles.size(); ++t) terms[t].role = static_cast<Term::Role>(roles.at(t));
   for (Index j = 0; j < term_of.size(); ++j) terms.at(term_of.at(j)).columns.push_back(j + intercept);
@@ -32,14 +33,16 @@ py::tuple to_python(const SearchResult& result, const Factor& factor) {
     sizes.push_back(length(subset.terms));
     norms[i] = subset.residual_norm, lower_bounds[i] = subset.lower_bound, exact.mutable_at(i) = subset.exact;
   }
-  return py::make_tuple(to_numpy(std::move(sizes)), which, to_numpy(std::move(coef)), to_numpy(std::move(norms)),
-                        to_numpy(std::move(lower_bounds)), exact, result.nodes);
+  return py::make_tuple(to_numpy(std::move(sizes)), which, to_numpy(std::move(coef)),
+                        to_numpy(std::move(norms)), to_numpy(std::move(lower_bounds)), exact, result.nodes);
 }
 
-// Returns the models, the unusable terms, and the exception from Ctrl-C or from `progress` that stopped the search, or None.
-py::tuple search(const py::tuple& fields, py::handle tolerance, const Positions& term_of, const Positions& roles,
-                 const Positions& needs, Index max_size, Index nbest, int criterion, double parameter, int method,
-                 double time_limit, double gap, int threads, py::handle progress) {
+// Returns the models, the unusable terms, and the exception from Ctrl-C or from `progress` that stopped the
+// search, or None.
+py::tuple search(const py::tuple& fields, py::handle tolerance, const Positions& term_of,
+                 const Positions& roles, const Positions& needs, Index max_size, Index nbest, int criterion,
+                 double parameter, int method, double time_limit, double gap, int threads,
+                 py::handle progress) {
   const Factor factor = as_factor(fields);
   const Vector tolerances = as_tolerance(tolerance, factor.design());
   py::object error = py::none();
@@ -53,9 +56,16 @@ py::tuple search(const py::tuple& fields, py::handle tolerance, const Positions&
     }
     return error.is_none();
   };
-  const SearchOptions options{as_terms(factor.intercept, term_of, roles, needs), max_size, nbest,
-                              static_cast<Criterion>(criterion), parameter, static_cast<Method>(method),
-                              time_limit, gap, threads, keep_going};
+  const SearchOptions options{as_terms(factor.intercept, term_of, roles, needs),
+                              max_size,
+                              nbest,
+                              static_cast<Criterion>(criterion),
+                              parameter,
+                              static_cast<Method>(method),
+                              time_limit,
+                              gap,
+                              threads,
+                              keep_going};
   const SearchResult result = without_gil([&] { return best_subsets(factor, tolerances, options); });
   return py::make_tuple(to_python(result, factor), to_numpy(result.unusable), error);
 }

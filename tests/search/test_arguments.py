@@ -5,9 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from search.enumerate_subsets import problem
 
 import leapfit as lf
+from search.enumerate_subsets import problem
 
 X, y = problem("chain", 5, 0, n=30)
 
@@ -69,7 +69,9 @@ def test_nothing_to_choose(intercept):
         assert len(found) == 0
         assert found.predict(data).shape == (30, 0)
         assert "size" in str(found)
-        assert_allclose(lf.best_subsets(data, y, intercept=intercept, criterion="aic", **options).rss, [total])
+        assert_allclose(
+            lf.best_subsets(data, y, intercept=intercept, criterion="aic", **options).rss, [total]
+        )
     assert len(lf.best_subsets(X[:1], y[:1], intercept=intercept)) == (not intercept)
 
 

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import hadamard
-from search.enumerate_subsets import every_rss, masks_of, problem, sizes_of
 
 import leapfit as lf
+from search.enumerate_subsets import every_rss, masks_of, problem, sizes_of
 
 
 def subsets(found):
@@ -27,28 +27,40 @@ def with_ties_broken(rss, p, nbest):
 
 
 @settings(max_examples=300)
-@given(st.integers(0, 2**31), st.integers(2, 14), st.integers(2, 10), st.sampled_from([1, 1, 3, 10]), st.booleans())
+@given(
+    st.integers(0, 2**31),
+    st.integers(2, 14),
+    st.integers(2, 10),
+    st.sampled_from([1, 1, 3, 10]),
+    st.booleans(),
+)
 def test_small_whole_numbers_with_every_kind_of_dependence(seed, n, p, nbest, intercept):
     rng = np.random.default_rng(seed)
     X = rng.integers(-1, 2, size=(n, p)).astype(float)
     for j in rng.integers(p, size=rng.integers(4)):
         a, b = X[:, rng.integers(p, size=2)].T
         X[:, j] = [a, -3 * a, a + b, 2 * a + 1, 0 * a, 0 * a + 5][rng.integers(6)]
-    y = [X @ rng.integers(-1, 2, size=p), rng.integers(3, size=n), np.ones(n)][rng.choice(3, p=[0.4, 0.5, 0.1])]
+    y = [X @ rng.integers(-1, 2, size=p), rng.integers(3, size=n), np.ones(n)][
+        rng.choice(3, p=[0.4, 0.5, 0.1])
+    ]
     found = lf.best_subsets(X, y, nbest=nbest, intercept=intercept)
     assert subsets(found) == with_ties_broken(every_rss(X, y, intercept=intercept), p, nbest)
     assert found.exact.all()
 
 
 @settings(max_examples=120)
-@given(st.integers(0, 2**31), st.integers(3, 11), st.integers(3, 10), st.integers(0, 11), st.sampled_from([1, 3]))
+@given(
+    st.integers(0, 2**31), st.integers(3, 11), st.integers(3, 10), st.integers(0, 11), st.sampled_from([1, 3])
+)
 def test_nearly_collinear_columns_and_nearly_perfect_fits(seed, p, closeness, fit, nbest):
     rng = np.random.default_rng(seed)
     X, hidden = rng.standard_normal((30, p)), rng.standard_normal((30, 3))
     for k in range(rng.integers(4)):
         j, *others = rng.permutation(p)[: rng.integers(2, 4)]
         X[:, j] = X[:, others].sum(axis=1) + 10.0**-closeness * hidden[:, k]
-    y = X @ rng.integers(2, size=p) + 10.0**-fit * (hidden @ rng.integers(2, size=3) + rng.standard_normal(30))
+    y = X @ rng.integers(2, size=p) + 10.0**-fit * (
+        hidden @ rng.integers(2, size=3) + rng.standard_normal(30)
+    )
     found = lf.best_subsets(X, y, nbest=nbest)
     norms = np.sqrt(every_rss(X, y, dtype=np.longdouble))
     # A column's rounding moves the residual by its coefficient times epsilon.
@@ -64,7 +76,9 @@ def test_raw_powers():
     x = rng.uniform(1, 3, 60)
     X, y = x[:, None] ** np.arange(1, 12), np.sin(4 * x) + 0.01 * rng.standard_normal(60)
     found, rss = lf.best_subsets(X, y), every_rss(X, y, dtype=np.longdouble)
-    assert_array_equal(masks_of(found.which), [np.argmin(np.where(sizes_of(rss) == k, rss, np.inf)) for k in range(1, 12)])
+    assert_array_equal(
+        masks_of(found.which), [np.argmin(np.where(sizes_of(rss) == k, rss, np.inf)) for k in range(1, 12)]
+    )
 
 
 # Each of these has more tied subsets than could be listed, so the count of nodes shows that ties are pruned.

@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from search.enumerate_subsets import FAMILIES, best_by_size, every_rss, masks_of, problem, sizes_of
 
 import leapfit as lf
+from search.enumerate_subsets import FAMILIES, best_by_size, every_rss, masks_of, problem, sizes_of
 
 seeds = st.integers(0, 2**31)
 families = st.sampled_from(FAMILIES)
@@ -44,7 +44,7 @@ def test_trees_deep_enough_for_every_bound(family, seed):
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("p", [40, 70])
 def test_orthogonal_columns_where_every_bound_is_tight(p, seed):
-    """The best sets of each size are known without enumeration: keep the largest effects, or swap one or two."""
+    """The best sets of each size need no enumeration: keep the largest effects, or swap one."""
     rng = np.random.default_rng(seed)
     Q = np.linalg.qr(rng.standard_normal((200, p + 1)))[0]
     squares = np.sort(1 + 0.02 * rng.random(p))[::-1]
@@ -52,11 +52,19 @@ def test_orthogonal_columns_where_every_bound_is_tight(p, seed):
     found = lf.best_subsets(Q[:, order], Q @ np.sqrt([*squares, 1]), nbest=3, intercept=False)
     for size in range(2, p - 1):
         losses = np.sort((squares[:size, None] - squares[size:]).ravel())
-        assert_allclose(found.rss[found.size == size], 1 + squares[size:].sum() + [0, *losses[:2]], rtol=1e-11)
+        assert_allclose(
+            found.rss[found.size == size], 1 + squares[size:].sum() + [0, *losses[:2]], rtol=1e-11
+        )
 
 
 @settings(max_examples=100)
-@given(families, st.integers(1, 15), seeds, st.sampled_from([1, 7]), st.sampled_from(["aic", "bic", "cp", "adj_r_squared", 0.5, 30]))
+@given(
+    families,
+    st.integers(1, 15),
+    seeds,
+    st.sampled_from([1, 7]),
+    st.sampled_from(["aic", "bic", "cp", "adj_r_squared", 0.5, 30]),
+)
 def test_criteria(family, p, seed, nbest, criterion):
     X, y = problem(family, p, seed)
     n, rss = len(y), every_rss(X, y)
@@ -73,12 +81,16 @@ def test_criteria(family, p, seed, nbest, criterion):
 
 
 @settings(max_examples=200)
-@given(families, st.integers(2, 14), seeds, st.sampled_from([1, 4]), st.sampled_from([None, "aic"]), st.data())
+@given(
+    families, st.integers(2, 14), seeds, st.sampled_from([1, 4]), st.sampled_from([None, "aic"]), st.data()
+)
 def test_groups_hierarchy_and_forced_columns(family, p, seed, nbest, criterion, data):
     X, y = problem(family, p, seed)
     labels = np.array(data.draw(st.permutations(range(p)))) % data.draw(st.integers(2, p))
     count = labels.max() + 1
-    pairs = data.draw(st.lists(st.lists(st.integers(0, count - 1), min_size=2, max_size=2, unique=True), max_size=6))
+    pairs = data.draw(
+        st.lists(st.lists(st.integers(0, count - 1), min_size=2, max_size=2, unique=True), max_size=6)
+    )
     requires = {max(a): [min(b) for b in pairs if max(b) == max(a)] for a in pairs}
     force_in = data.draw(st.lists(st.integers(0, p - 1), max_size=1))
     force_out = data.draw(st.lists(st.integers(0, p - 1), max_size=1))
@@ -118,7 +130,9 @@ def best_few(X, y, size, nbest):
             g = g - np.outer(gram[first, first + 1 :], gram[first, first + 1 :]) / gram[first, first]
         i, j = np.triu_indices(len(g) - 1, 1)
         a, b, ab, c = g[i, i], g[j, j], g[i, j], g[-1]
-        values.append(np.sort(c[-1] - (c[i] ** 2 * b + c[j] ** 2 * a - 2 * c[i] * c[j] * ab) / (a * b - ab**2))[:nbest])
+        values.append(
+            np.sort(c[-1] - (c[i] ** 2 * b + c[j] ** 2 * a - 2 * c[i] * c[j] * ab) / (a * b - ab**2))[:nbest]
+        )
     return np.sort(np.concatenate(values))[:nbest]
 
 
@@ -134,7 +148,7 @@ def test_few_of_many(family, n, p):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_add_bound_on_nearly_orthogonal_columns(seed):
-    """With hundreds of columns and up to four to add, the add bound alone prunes. Few columns can matter here."""
+    """With hundreds of columns and up to four to add, the add bound alone prunes. Only 14 can matter."""
     rng = np.random.default_rng(seed)
     Q = np.linalg.qr(rng.standard_normal((400, 201)))[0]
     X = Q[:, :200].copy()

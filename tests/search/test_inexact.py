@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from search.enumerate_subsets import FAMILIES, best_by_size, every_rss, masks_of, problem, sizes_of
 
 import leapfit as lf
+from search.enumerate_subsets import FAMILIES, best_by_size, every_rss, masks_of, problem, sizes_of
 
 problems = st.builds(problem, st.sampled_from(FAMILIES), st.integers(2, 13), st.integers(0, 2**31))
 
@@ -28,7 +28,9 @@ def test_greedy_methods_follow_their_rules(data, width, chained):
     rss = every_rss(X, y)
 
     def best(masks):
-        allowed = [m for m in masks if all(m & groups[need] or not m & groups[g] for g, (need,) in requires.items())]
+        allowed = [
+            m for m in masks if all(m & groups[need] or not m & groups[g] for g, (need,) in requires.items())
+        ]
         return min(allowed, key=rss.__getitem__, default=None)
 
     forward, backward = [0], [sum(groups)]
@@ -40,7 +42,9 @@ def test_greedy_methods_follow_their_rules(data, width, chained):
     assert masks_of(lf.best_subsets(X, y, method="backward", **options).which).tolist() == backward[-2::-1]
 
     slack = 1 + 1e-9 * rss[0] / rss[-1]
-    for mask, start in zip(masks_of(lf.best_subsets(X, y, method="swap", **options).which), forward[1:], strict=True):
+    for mask, start in zip(
+        masks_of(lf.best_subsets(X, y, method="swap", **options).which), forward[1:], strict=True
+    ):
         swapped = best(mask & ~a | b for a in groups if mask & a for b in groups if not mask & b)
         assert rss[mask] <= slack * min(rss[start], np.inf if swapped is None else rss[swapped])
 
@@ -49,7 +53,10 @@ def test_greedy_methods_follow_their_rules(data, width, chained):
 @given(
     problems,
     st.sampled_from([1, 3]),
-    st.sampled_from([{"method": m} for m in ("forward", "backward", "swap")] + [{"gap": 0.01}, {"gap": 0.5}, {"time_limit": 0}]),
+    st.sampled_from(
+        [{"method": m} for m in ("forward", "backward", "swap")]
+        + [{"gap": 0.01}, {"gap": 0.5}, {"time_limit": 0}]
+    ),
 )
 def test_lower_bounds_hold(data, nbest, options):
     X, y = data

@@ -1,8 +1,8 @@
 // Exact best-subset search on a factor, by branch and bound. It costs nothing in the number of rows.
 //
-// docs/search.md gives the method and proves its bounds. The time is exponential in the worst case. Every model
-// that is returned has been fitted by QR, and a search that finishes gives the same answer on any number of
-// threads.
+// docs/search.md gives the method and proves its bounds. The time is exponential in the worst case. Every
+// model that is returned has been fitted by QR, and a search that finishes gives the same answer on any
+// number of threads.
 #pragma once
 
 #include <cstdint>
@@ -37,7 +37,7 @@ struct Progress {
 };
 
 struct SearchOptions {
-  std::vector<Term> terms;  // if empty, each column but the intercept is a term
+  std::vector<Term> terms;                           // if empty, each column but the intercept is a term
   Index max_size = std::numeric_limits<int>::max();  // in terms
   Index nbest = 1;
   Criterion criterion = Criterion::none;

@@ -10,8 +10,8 @@ namespace {
 
 constexpr int kStep = Doubles::kCount;
 
-// Sorts by counting how many keys are smaller, which has no branches to mispredict. A key is a float whose last
-// bits are its position, so that no two are equal. Values that do not count come last.
+// Sorts by counting how many keys are smaller, which has no branches to mispredict. A key is a float whose
+// last bits are its position, so that no two are equal. Values that do not count come last.
 void sort_roughly(const double* values, const double* counted, int count, double* sorted) {
   using namespace Eigen::internal;
   using Keys = packet_traits<int>::type;
@@ -32,10 +32,12 @@ void sort_roughly(const double* values, const double* counted, int count, double
   for (int first = 0; first < width; first += 4 * kKeys) {
     simd::with_constant<4>((width - first) / kKeys, [&](auto vectors) {
       Keys own[vectors], smaller[vectors];
-      for (int v = 0; v < vectors; ++v) own[v] = pload<Keys>(keys + first + v * kKeys), smaller[v] = pset1<Keys>(0);
+      for (int v = 0; v < vectors; ++v)
+        own[v] = pload<Keys>(keys + first + v * kKeys), smaller[v] = pset1<Keys>(0);
       for (int j = 0; j < count; ++j) {
         const Keys other = pset1<Keys>(keys[j]);
-        for (int v = 0; v < vectors; ++v) smaller[v] = padd(smaller[v], plogical_shift_right<31>(psub(other, own[v])));
+        for (int v = 0; v < vectors; ++v)
+          smaller[v] = padd(smaller[v], plogical_shift_right<31>(psub(other, own[v])));
       }
       for (int v = 0; v < vectors; ++v) pstore(ranks + first + v * kKeys, smaller[v]);
     });

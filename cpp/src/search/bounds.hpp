@@ -38,13 +38,14 @@ class Prices {
   alignas(64) double values_[kMostColumns + 16], floors_[kMostColumns + 16];
 };
 
-// The drop bound. Column i costs z_i^2 / r_i, where z_i^2 is the cost of dropping it alone, and the coupling r_i
-// sums the correlations in H that work in its favour. O(m^2) if the coupling is not valid, and otherwise O(m).
+// The drop bound. Column i costs z_i^2 / r_i, where z_i^2 is the cost of dropping it alone, and the coupling
+// r_i sums the correlations in H that work in its favour. O(m^2) if the coupling is not valid, and otherwise
+// O(m).
 void price_drops(Node& node, Pooler& pooler, Prices& prices, bool exactly = false);
 
 // The add bound, which needs no H. Among `added` columns, column i gains at most c_i^2 / G_ii over
-// 1 - (added - 1) r_i, where the coupling r_i is its largest correlation. Writes those gains, infinite ones too,
-// and returns how many of the best columns must go before the rest cannot gain `needed`.
+// 1 - (added - 1) r_i, where the coupling r_i is its largest correlation. Writes those gains, infinite ones
+// too, and returns how many of the best columns must go before the rest cannot gain `needed`.
 int count_promising(Node& node, int added, double needed, Buffer<double>& gains);
 
 }  // namespace leapfit::search

@@ -10,8 +10,13 @@
 namespace leapfit::search {
 
 Candidates::Candidates(const Factor& factor, const VectorIn& tolerance, const SearchOptions& options)
-    : options(options), most_columns(factor.nobs - factor.intercept), factor_(factor), tolerance_(tolerance),
-      by_columns_(options.criterion != Criterion::none), terms_(options.terms), term_of_(factor.design(), -1) {
+    : options(options),
+      most_columns(factor.nobs - factor.intercept),
+      factor_(factor),
+      tolerance_(tolerance),
+      by_columns_(options.criterion != Criterion::none),
+      terms_(options.terms),
+      term_of_(factor.design(), -1) {
   for (Index j = factor.intercept; options.terms.empty() && j < factor.design(); ++j) terms_.push_back({{j}});
   for (int t = 0; t < term_count(); ++t) {
     for (const Index column : terms_[t].columns) term_of_[column] = t;
@@ -97,7 +102,8 @@ void Candidates::apply_rules() {
   }
 }
 
-// Each copy of a column would double the search. Copies have the same product with any vector, up to its sign.
+// Each copy of a column would double the search. Copies have the same product with any vector, up to its
+// sign.
 void Candidates::set_copies_aside() {
   next_copy.assign(term_count(), -1);
   if (hierarchical) return;
@@ -119,7 +125,8 @@ void Candidates::set_copies_aside() {
     for (auto other = first + 1; other != products.end() && other->first - first->first <= reach; ++other) {
       const Index j = other->second;
       if (is_copy[term_of(j)] || next_copy[term_of(j)] >= 0) continue;
-      const double apart = std::min((unit_.col(i) - unit_.col(j)).norm(), (unit_.col(i) + unit_.col(j)).norm());
+      const double apart =
+          std::min((unit_.col(i) - unit_.col(j)).norm(), (unit_.col(i) + unit_.col(j)).norm());
       if (apart <= std::min(noise[i] + noise[j], kRoundingRemainder)) same.push_back(term_of(j));
     }
     if (same.empty()) continue;
@@ -192,7 +199,8 @@ std::vector<Model> Candidates::fit_prefixes(const Terms& order, Index shortest) 
     if (used > sound) break;
     if (count < shortest) continue;
     for (; summed < used; ++summed) coef += fit.inverse.col(summed) * fit.effects(summed, 0);
-    Subset subset{{order.begin(), order.begin() + count}, {columns.begin(), columns.begin() + used}, coef.head(used)};
+    Subset subset{
+        {order.begin(), order.begin() + count}, {columns.begin(), columns.begin() + used}, coef.head(used)};
     if (used == length(columns)) {
       subset.centred_coef = fit.centred_coef.col(0);
     } else if (factor_.intercept) {
@@ -206,7 +214,8 @@ std::vector<Model> Candidates::fit_prefixes(const Terms& order, Index shortest) 
       leverage += std::abs(subset.centred_coef[j]) * (norms_[columns[j]] / response_norm);
     }
     const int size = static_cast<int>(by_columns_ ? used - factor_.intercept : count);
-    models.push_back({std::move(subset), size, norms[used], 1e-12 * norms[used] + kEpsilon * (32 + 4 * leverage)});
+    models.push_back(
+        {std::move(subset), size, norms[used], 1e-12 * norms[used] + kEpsilon * (32 + 4 * leverage)});
   }
   return models;
 }

@@ -34,7 +34,9 @@ int Enumerator::doubt(const Node& node, int added, double needed) {
   if (any_sign_bit(signs)) {
     bool listed = added == 1 && node.spare == m;
     for (int i = 0; listed && i < m; ++i) listed = diagonal_[i] > node.shift || suspect(i);
-    return listed ? kNone : static_cast<int>(std::min_element(diagonal_.data(), diagonal_.data() + m) - diagonal_.data());
+    return listed ? kNone
+                  : static_cast<int>(std::min_element(diagonal_.data(), diagonal_.data() + m) -
+                                     diagonal_.data());
   }
   if (added == 1) return node.spare == m ? kNone : doubt_term(node, needed);
   return added == 2 ? doubt_pair(node, needed, true) : doubt_triple(node, needed);
@@ -102,7 +104,8 @@ int Enumerator::doubt_triple(const Node& node, double needed) {
   const auto strip = [&](int column) { return strips_.data() + Index{column / kStrip} * height * kStrip; };
   for (int first = 0; first < m; first += kStrip) {
     using Wide = Eigen::Array<double, kStrip, 1>;
-    const Wide scale = Eigen::Map<const Wide>(&scale_[first]), c = Eigen::Map<const Wide>(&scaled_products_[first]);
+    const Wide scale = Eigen::Map<const Wide>(&scale_[first]),
+               c = Eigen::Map<const Wide>(&scaled_products_[first]);
     float* out = strip(first);
     for (int i = 0; i < m; ++i) {
       const Eigen::Map<const Wide> g(node.row(node.below, i) + first);
@@ -113,7 +116,8 @@ int Enumerator::doubt_triple(const Node& node, double needed) {
     for (int i = first; i < std::min(first + kStrip, m); ++i) out[i * kStrip + i - first] = kAlmostOne;
   }
 
-  // For columns e > i > k, with k along the vector, the determinant is (1 - Kik^2)(1 - Kek^2) - (Kei - Kik Kek)^2.
+  // For columns e > i > k, with k along the vector, the determinant is (1 - Kik^2)(1 - Kek^2) - (Kei - Kik
+  // Kek)^2.
   for (int top = 0; top < m; top += kAtOnce) {
     if (top > 256 && interrupted_()) return top;
     const float* with_e = strip(top) + top % kStrip;
@@ -154,7 +158,8 @@ int Enumerator::list_triples(const Node& node, double needed, int last) {
   for (int i = 0; i < last; ++i) {
     pivot[i] = entry(last, i), rest[i] = diagonal_[i] - pivot[i] * pivot[i] * inverse;
     for (int k = 0; k < i; ++k) {
-      const bool passes = rest[i] > 0 && rest[i] * rest[k] > std::pow(entry(i, k) - pivot[i] * inverse * pivot[k], 2);
+      const bool passes =
+          rest[i] > 0 && rest[i] * rest[k] > std::pow(entry(i, k) - pivot[i] * inverse * pivot[k], 2);
       if (!passes && !suspect(last, i, k)) return last;
     }
   }

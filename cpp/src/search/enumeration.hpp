@@ -1,8 +1,8 @@
 // The last few columns, by trying every set of them.
 //
-// A set gains at least T exactly when its block of K = G - c c' / T is not positive definite. So the test is the
-// sign of a small determinant, with no division. It leaves a few suspects to be fitted. If there are more, it
-// points to a column of one, and the tree branches on that.
+// A set gains at least T exactly when its block of K = G - c c' / T is not positive definite. So the test is
+// the sign of a small determinant, with no division. It leaves a few suspects to be fitted. If there are
+// more, it points to a column of one, and the tree branches on that.
 #pragma once
 
 #include <array>
@@ -20,10 +20,12 @@ class Enumerator {
       : candidates_(candidates), interrupted_(std::move(interrupted)) {}
 
   // Terms of several columns are enumerated one at a time only.
-  static bool can_add(const Node& node, int added) { return added <= (node.spare == node.count ? kMostAdded : 1); }
+  static bool can_add(const Node& node, int added) {
+    return added <= (node.spare == node.count ? kMostAdded : 1);
+  }
 
-  // Looks for the sets of `added` terms that may gain `needed`, in O(m^added). Returns kNone if they are all among
-  // the suspects, and otherwise a column of one.
+  // Looks for the sets of `added` terms that may gain `needed`, in O(m^added). Returns kNone if they are all
+  // among the suspects, and otherwise a column of one.
   int doubt(const Node& node, int added, double needed);
   // Each holds a position for each of the `added` terms.
   const std::vector<std::array<int, kMostAdded>>& suspects() const { return suspects_; }

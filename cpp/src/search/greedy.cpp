@@ -12,11 +12,15 @@ namespace {
 class Projection {
  public:
   Projection(const Candidates& candidates, Terms terms, Matrix vectors, Vector noise)
-      : candidates_(candidates), terms_(std::move(terms)), vectors_(std::move(vectors)), noise_(std::move(noise)) {}
+      : candidates_(candidates),
+        terms_(std::move(terms)),
+        vectors_(std::move(vectors)),
+        noise_(std::move(noise)) {}
 
   static Projection after(const Candidates& candidates, const Terms& fixed, const Terms& free) {
     const Indices columns = candidates.columns_of(free);
-    return {candidates, free, candidates.project(candidates.columns_of(fixed), columns), candidates.noise(columns)};
+    return {candidates, free, candidates.project(candidates.columns_of(fixed), columns),
+            candidates.noise(columns)};
   }
 
   const Terms& terms() const { return terms_; }
@@ -26,11 +30,14 @@ class Projection {
   std::vector<double> gains() const {
     std::vector<double> gains;
     Index at = 0;
-    for (const int term : terms_) gains.push_back(gain(at, candidates_.width(term))), at += candidates_.width(term);
+    for (const int term : terms_)
+      gains.push_back(gain(at, candidates_.width(term))), at += candidates_.width(term);
     return gains;
   }
 
-  bool is_sound(Index place) const { return !std::isnan(gain(start_of(place), candidates_.width(terms_[place]))); }
+  bool is_sound(Index place) const {
+    return !std::isnan(gain(start_of(place), candidates_.width(terms_[place])));
+  }
 
   // The rows of the inverse of the terms that were taken, with their effects as the response.
   Projection dual(const Terms& taken) const {
@@ -54,7 +61,9 @@ class Projection {
   }
 
  private:
-  Index start_of(Index place) const { return length(candidates_.columns_of({terms_.begin(), terms_.begin() + place})); }
+  Index start_of(Index place) const {
+    return length(candidates_.columns_of({terms_.begin(), terms_.begin() + place}));
+  }
 
   double gain(Index at, Index width) const {
     const auto vectors = rest();
@@ -66,8 +75,10 @@ class Projection {
     }
     Matrix block(vectors.rows(), width + 1);
     block << vectors.middleCols(at, width), response;
-    for (Index j = 0; j < width; ++j) reflect_first_column(block.bottomRightCorner(block.rows() - j, width + 1 - j));
-    const bool sound = (block.diagonal().head(width).array().abs() > noise_.segment(used_ + at, width).array()).all();
+    for (Index j = 0; j < width; ++j)
+      reflect_first_column(block.bottomRightCorner(block.rows() - j, width + 1 - j));
+    const bool sound =
+        (block.diagonal().head(width).array().abs() > noise_.segment(used_ + at, width).array()).all();
     return sound ? block.col(width).head(width).squaredNorm() : kNaN;
   }
 
@@ -82,7 +93,9 @@ class Projection {
   Index used_ = 0;
 };
 
-bool holds(const Terms& terms, Index term) { return std::find(terms.begin(), terms.end(), term) != terms.end(); }
+bool holds(const Terms& terms, Index term) {
+  return std::find(terms.begin(), terms.end(), term) != terms.end();
+}
 
 bool has_needs(const Candidates& candidates, const Terms& in, int term) {
   const Indices& needs = candidates.needs(term);
@@ -90,8 +103,9 @@ bool has_needs(const Candidates& candidates, const Terms& in, int term) {
 }
 
 bool is_needed(const Candidates& candidates, const Terms& in, int term) {
-  return candidates.hierarchical &&
-         std::any_of(in.begin(), in.end(), [&](int other) { return other != term && candidates.brings(other, term); });
+  return candidates.hierarchical && std::any_of(in.begin(), in.end(), [&](int other) {
+           return other != term && candidates.brings(other, term);
+         });
 }
 
 // The place of the largest score that is allowed, or -1. Of scores that differ by rounding, the first wins.
@@ -99,7 +113,8 @@ template <class Allowed>
 Index best_place(const std::vector<double>& scores, const Allowed& allowed) {
   Index best = -1;
   for (Index i = 0; i < length(scores); ++i) {
-    if (std::isnan(scores[i]) || (best >= 0 && scores[i] <= scores[best] + 1e-12 * std::abs(scores[best]))) continue;
+    if (std::isnan(scores[i]) || (best >= 0 && scores[i] <= scores[best] + 1e-12 * std::abs(scores[best])))
+      continue;
     if (allowed(i)) best = i;
   }
   return best;
@@ -181,7 +196,8 @@ void swap_terms(const Candidates& candidates, const Terms& order, Podium& podium
         kept.erase(kept.begin() + i);
         const Projection rest = Projection::after(candidates, kept, outside);
         const std::vector<double> gains = rest.gains();
-        const Index place = best_place(gains, [&](Index j) { return has_needs(candidates, kept, outside[j]); });
+        const Index place =
+            best_place(gains, [&](Index j) { return has_needs(candidates, kept, outside[j]); });
         if (place < 0 || !(rest.rss() - gains[place] < rss - 1e-10 * rest.rss())) continue;
         rss = rest.rss() - gains[place];
         best = kept, best.push_back(outside[place]);

@@ -1,12 +1,10 @@
 // A machine vector of floats or doubles with ordinary operators, and the product that most bounds rest on.
 #pragma once
 
+#include "search/buffer.hpp"
 #include "simd.hpp"
 
 namespace leapfit::search {
-
-template <class T>
-using Buffer = std::vector<T, Eigen::aligned_allocator<T>>;
 
 template <class T>
 struct Lanes {
@@ -24,7 +22,9 @@ struct Lanes {
   friend Lanes operator/(Lanes a, Lanes b) { return Eigen::internal::pdiv(a.packet, b.packet); }
   friend Lanes operator|(Lanes a, Lanes b) { return Eigen::internal::por(a.packet, b.packet); }
   friend Lanes operator&(Lanes a, Lanes b) { return Eigen::internal::pand(a.packet, b.packet); }
-  friend Lanes operator<(Lanes a, Lanes b) { return Eigen::internal::pcmp_lt(a.packet, b.packet); }  // all bits
+  friend Lanes operator<(Lanes a, Lanes b) {
+    return Eigen::internal::pcmp_lt(a.packet, b.packet);
+  }  // all bits
   void operator+=(Lanes other) { *this = *this + other; }
   void operator|=(Lanes other) { *this = *this | other; }
 
@@ -34,7 +34,9 @@ struct Lanes {
   friend Lanes sqrt(Lanes a) { return Eigen::internal::psqrt(a.packet); }
   friend Lanes clamp_to_unit(Lanes a) { return min(max(a, T{0}), T{1}); }
   friend Lanes sign_bit(Lanes a) { return a & T{-0.0}; }
-  friend Lanes add_product(Lanes a, Lanes b, Lanes c) { return Eigen::internal::pmadd(b.packet, c.packet, a.packet); }
+  friend Lanes add_product(Lanes a, Lanes b, Lanes c) {
+    return Eigen::internal::pmadd(b.packet, c.packet, a.packet);
+  }
   friend Lanes less_product(Lanes a, Lanes b, Lanes c) {
     return Eigen::internal::pnmadd(b.packet, c.packet, a.packet);
   }
@@ -68,7 +70,8 @@ template <class T, int Most, class Body>
 EIGEN_ALWAYS_INLINE void for_each_strip(int width, const Body& body) {
   constexpr int kCount = Lanes<T>::kCount;
   for (int first = 0; first < width; first += Most * kCount) {
-    simd::with_constant<Most>((width - first + kCount - 1) / kCount, [&](auto vectors) { body(first, vectors); });
+    simd::with_constant<Most>((width - first + kCount - 1) / kCount,
+                              [&](auto vectors) { body(first, vectors); });
   }
 }
 

@@ -8,8 +8,8 @@ namespace {
 constexpr int kStep = Doubles::kCount;
 constexpr int kVectors = 12;  // with an entry per column; the first two are the diagonals
 
-// Writes the matrix without row and column `at`, whose place the last ones take. With a pivot, which is in the
-// new order, it also subtracts pivot pivot' times `inverse`. `to` may be `from`.
+// Writes the matrix without row and column `at`, whose place the last ones take. With a pivot, which is in
+// the new order, it also subtracts pivot pivot' times `inverse`. `to` may be `from`.
 template <bool Eliminate>
 void shrink(const double* from, Index from_stride, double* to, Index to_stride, int last, int at,
             const double* pivot, double inverse) {
@@ -20,7 +20,8 @@ void shrink(const double* from, Index from_stride, double* to, Index to_stride, 
       const double times = Eliminate ? pivot[i] * inverse : 0;
       const double moved = Eliminate ? source[last] - times * pivot[at] : source[last];
       for (int j = 0; j < vectors * kStep; j += kStep) {
-        store(target + j, Eliminate ? less_product(load(source + j), times, load(pivot + j)) : load(source + j));
+        store(target + j,
+              Eliminate ? less_product(load(source + j), times, load(pivot + j)) : load(source + j));
       }
       target[at] = moved;
     }
@@ -70,7 +71,8 @@ void Node::adopt(const Node& from) {
   below.rss = from.below.rss, above.rss = from.above.rss;
   lay_out();
   for (int j = 0; j < stride; j += kStep) {
-    for (int v = 0; v < kVectors; ++v) store(&storage_[v * stride + j], load(&from.storage_[v * from.stride + j]));
+    for (int v = 0; v < kVectors; ++v)
+      store(&storage_[v * stride + j], load(&from.storage_[v * from.stride + j]));
   }
 }
 
@@ -133,7 +135,8 @@ void Node::remove(const Node& from, int at, Side Node::* eliminated, Side Node::
     shrink<false>((from.*omitted).matrix, from.stride, (this->*omitted).matrix, stride, last, at, nullptr, 0);
   }
   if (eliminated) {
-    shrink<true>((from.*eliminated).matrix, from.stride, (this->*eliminated).matrix, stride, last, at, pivot_, inverse);
+    shrink<true>((from.*eliminated).matrix, from.stride, (this->*eliminated).matrix, stride, last, at, pivot_,
+                 inverse);
   }
 }
 

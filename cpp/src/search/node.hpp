@@ -1,11 +1,11 @@
 // A node of the tree: some columns are fixed in, and the free ones are seen from two sides.
 //
-// From below, they have a Gram matrix G and products c with the response, once the fixed columns are projected
-// out. From above, they have H = G^-1 and their coefficients in the model that has them all. Fixing a column in
-// eliminates it from G and omits it from H. Dropping it does the reverse.
+// From below, they have a Gram matrix G and products c with the response, once the fixed columns are
+// projected out. From above, they have H = G^-1 and their coefficients in the model that has them all. Fixing
+// a column in eliminates it from G and omits it from H. Dropping it does the reverse.
 //
-// The diagonal of G starts a little low and that of H a little high, by more than all later rounding. Elimination
-// keeps that order, so whatever is derived from either side errs towards a smaller RSS.
+// The diagonal of G starts a little low and that of H a little high, by more than all later rounding.
+// Elimination keeps that order, so whatever is derived from either side errs towards a smaller RSS.
 #pragma once
 
 #include "search/candidates.hpp"
@@ -20,10 +20,10 @@ struct Side {
 
 // The part of a node that is copied as it is.
 struct NodeState {
-  int count = 0;      // free columns
-  int fixed = 0;      // fixed terms
-  int size = 0;       // of those terms
-  int spare = 0;      // the size of the free terms
+  int count = 0;        // free columns
+  int fixed = 0;        // fixed terms
+  int size = 0;         // of those terms
+  int spare = 0;        // the size of the free terms
   int lo = 0, hi = -1;  // the sizes that are still open
   bool two_sided = false;
   bool imprecise = false;  // an elimination lost nearly all digits, so the node must be built again from R
@@ -59,9 +59,9 @@ class Node : public NodeState {
 
   Side below{}, above{};
   int stride = 0;
-  double* live;      // 1, and 0 in the padding
-  double* counted;   // what each column adds to the size: 0 for the further columns of a term that counts once
-  double* weights;   // from above: sign(coefficient) / sqrt(H_ii)
+  double* live;     // 1, and 0 in the padding
+  double* counted;  // what each column adds to the size: 0 for the further columns of a term that counts once
+  double* weights;  // from above: sign(coefficient) / sqrt(H_ii)
   double* coupling;  // how strongly the other columns can work with this one: see bounds.hpp
   double* duals[2];
 

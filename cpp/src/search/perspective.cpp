@@ -3,12 +3,16 @@
 #include <algorithm>
 #include <random>
 
-#include "search/knobs.hpp"
-
 namespace leapfit::search {
 namespace {
 
 constexpr int kStep = Doubles::kCount, kStrip = Floats::kCount;
+
+// These trade the cost of a bound against its strength, and cannot affect an answer.
+constexpr int kMostSteps = 6, kSweeps = 10, kFirstSweeps = 20;
+constexpr double kDamping = 0.7;
+constexpr double kPatience = 4;  // stop if this many more steps like the last would not reach the limit
+constexpr float kLeastImportance = 0.05f;  // of a decided column, which may be undecided further down
 
 }  // namespace
 
@@ -17,31 +21,15 @@ Perspective::Perspective(Index columns, Pooler& pooler) : pooler_(pooler), direc
   for (float& entry : directions_) entry = static_cast<float>(random() % 1024) / 512 - 1;
 }
 
-// Finds the level at which the shares clamp(size / level - 1) add up to `kept`, by guarded Newton steps.
-void Perspective::share_out(const Node& node, int kept, double& level, double* shares) const {
-  for (int step = 0; step < 10; ++step) {
-    const double inverse = 1 / level;
-    Doubles total = 0.0, slope = 0.0;
-    for (int j = 0; j < node.count; j += kStep) {
-      const Doubles ratio = load(sizes_ + j) * inverse, share = clamp_to_unit(ratio - 1.0);
-      store(shares + j, share);
-      total = add_product(total, share, load(node.counted + j));
-      slope += (ratio * load(node.counted + j)) & (abs(ratio - 1.5) < 0.5);
-    }
-    const double excess = sum(total) - kept, change = excess / (sum(slope) + 0.5);
-    level /= 1 - std::clamp(change, -0.5, 0.33);
-    if (std::abs(change) < 0.1) break;
-  }
-}
-
-// Peaceman-Rachford splitting of the relaxed problem, whose quadratic half is solved by H itself.
+// Peaceman-Rachford splitting of the relaxed problem, whose quadratic half is solved by H itself. The other
+// half gives column i the share clamp(|v_i| / level - 1) of a place in the model, at the level where the
+// shares add up to the number kept. One Newton step a turn tracks that level.
 void Perspective::price(Node& node, int end, double limit, Prices& prices) {
   const int m = node.count, kept = (end ? node.hi : node.lo) - node.size;
   double *const u = node.duals[end], *const squares = prices.values(), *const b = coefficients_[end];
-  double& level = node.levels[end];
-  double base = 0, before = -kInfinity;
+  const int most_steps = node.levels[end] > 0 ? kMostSteps : 2 * kMostSteps;
+  double level = node.levels[end], base = 0, before = -kInfinity;
   for (int step = 0;; ++step) {
-    ++C1;
     combine_rows(node.above.matrix, node.stride, m, m, [&](int i) { return u[i]; }, b);
     Doubles paid = 0.0;
     for (int j = 0; j < m; j += kStep) {
@@ -58,27 +46,38 @@ void Perspective::price(Node& node, int end, double limit, Prices& prices) {
       pooler_(node, squares);
     }
     if (!(level > 1e-30 && level < 1e30)) level = Eigen::Map<Vector>(sizes_, m).mean() + 1e-20;
-    share_out(node, kept, level, shares_[end]);
 
-    // This floor needs no sorting, and the sorted one is at least as high.
-    Doubles capped = 0.0;
-    for (int j = 0; j < m; j += kStep) {
-      capped = add_product(capped, min(load(squares + j), level * level), load(node.counted + j));
+    double floor = 0;  // this one needs no sorting, and the sorted one is at least as high
+    for (int tries = 0; tries < 10; ++tries) {
+      const double inverse = 1 / level;
+      Doubles total = 0.0, slope = 0.0, capped = 0.0;
+      for (int j = 0; j < m; j += kStep) {
+        const Doubles ratio = load(sizes_ + j) * inverse, share = clamp_to_unit(ratio - 1.0),
+                      counted = load(node.counted + j);
+        store(shares_[end] + j, share);
+        total = add_product(total, share, counted);
+        slope += (ratio * counted) & (abs(ratio - 1.5) < 0.5);
+        capped = add_product(capped, min(load(squares + j), level * level), counted);
+        const Doubles factor = (1.0 - share) / (1.0 + share);
+        store(next_ + j, add_product(load(u + j) * (1 - kDamping), load(reflected_ + j) * kDamping, factor));
+      }
+      floor = base + sum(capped) - kept * level * level;
+      const double change = (sum(total) - kept) / (sum(slope) + 0.5);
+      level /= 1 - std::clamp(change, -0.5, 0.33);
+      if (std::abs(change) < 0.35) break;
     }
-    const double floor = base + sum(capped) - kept * level * level;
-    if (floor > limit || step + 1 >= IT || floor + STOP * std::abs(floor - before) < limit) break;
+    if (floor > limit || step + 1 >= most_steps || floor + kPatience * std::abs(floor - before) < limit)
+      break;
     before = floor;
-    for (int j = 0; j < m; j += kStep) {
-      const Doubles kept_share = clamp_to_unit(Doubles(2 * level) / max(load(sizes_ + j), level) - 1.0);
-      store(u + j, add_product(load(u + j) * (1 - OM), load(reflected_ + j) * kept_share, OM));
-    }
+    for (int j = 0; j < m; j += kStep) store(u + j, load(next_ + j));
   }
+  node.levels[end] = level;
   prices.sort(node, base);
 }
 
-// The least diagonal D above H, weighted by importance, is a semidefinite program whose dual asks for vectors v_i
-// of given lengths that maximize the sum of H_ij v_i'v_j. A power iteration on vectors of low rank finds them
-// (Burer and Monteiro, 2003), and then D_i v_i = sum_j H_ij v_j.
+// The least diagonal D above H, weighted by importance, is a semidefinite program whose dual asks for vectors
+// v_i of given lengths that maximize the sum of H_ij v_i'v_j. A power iteration on vectors of low rank finds
+// them (Burer and Monteiro, 2003), and then D_i v_i = sum_j H_ij v_j.
 void Perspective::find_diagonal(const Node& node, int width, int sweeps) {
   const int m = node.count;
   vectors_.assign(3 * kRank * width, 0);
@@ -110,7 +109,7 @@ void Perspective::find_diagonal(const Node& node, int width, int sweeps) {
       const Floats diagonal = sqrt(pull / own);
       store(diagonal_ + j, diagonal);
       for (int r = 0, at = j; r < kRank; ++r, at += width) {  // a shift and momentum speed it up
-        const Floats back = load(now + at) * float(SHIFT) + load(before + at) * float(MOM);
+        const Floats back = load(now + at) * 0.4f + load(before + at) * 0.2f;
         next[r] = less_product(load(pulled + at), diagonal, back);
         square = add_product(square, next[r], next[r]);
       }
@@ -142,7 +141,6 @@ bool Perspective::dominates(int count, int width) {
 }
 
 void Perspective::tune(Node& node) {
-  ++C2;
   const int m = node.count, width = padded<float>(m);
   const bool fresh = !node.perspective;
   const auto rescale = [&](const double* by) {
@@ -154,11 +152,13 @@ void Perspective::tune(Node& node) {
       const Doubles live = load(node.live + j), scale = load(by + j) + (1.0 - live);
       store(node.above.products + j, load(node.above.products + j) * scale);
       store(node.above.diagonal + j, load(node.above.diagonal + j) * (scale * scale));
-      for (double* vector : {node.weights, node.duals[0], node.duals[1]}) store(vector + j, load(vector + j) / scale);
+      for (double* vector : {node.weights, node.duals[0], node.duals[1]})
+        store(vector + j, load(vector + j) / scale);
     }
   };
   if (fresh) {
-    for (int j = 0; j < m; j += kStep) store(sizes_ + j, load(node.live + j) / sqrt(load(node.above.diagonal + j)));
+    for (int j = 0; j < m; j += kStep)
+      store(sizes_ + j, load(node.live + j) / sqrt(load(node.above.diagonal + j)));
     rescale(sizes_);
     for (double* dual : node.duals) std::fill_n(dual, m, 0.0);
     node.levels[0] = node.levels[1] = 0;
@@ -172,18 +172,20 @@ void Perspective::tune(Node& node) {
   }
   const double *low = shares_[0], *high = shares_[node.lo < node.hi];
   for (int i = 0; i < m; ++i) {
-    importance_[i] = static_cast<float>(W0 + (fresh ? 0 : (low[i] * (1 - low[i]) + high[i] * (1 - high[i])) / 2));
+    importance_[i] = kLeastImportance +
+                     static_cast<float>(fresh ? 0 : (low[i] * (1 - low[i]) + high[i] * (1 - high[i])) / 2);
   }
   std::fill(importance_ + m, importance_ + width, 0.0f);
-  find_diagonal(node, width, fresh ? SW0 : SW);
+  find_diagonal(node, width, fresh ? kFirstSweeps : kSweeps);
 
   for (int i = 0; i < m; ++i) diagonal_[i] = std::max(diagonal_[i], single_[i * width + i]);
-  float growth = INF;
-  do {
-    ++C3;
+  bool proved = false;
+  for (float growth = 0.01f; !proved && growth < 1e3f; growth *= 1.5f) {
     for (int i = 0; i < m; ++i) diagonal_[i] *= 1 + growth;
-    growth *= 1.5f;
-  } while (!dominates(m, width));
+    proved = dominates(m, width);
+  }
+  // Only a NaN gets here unproved. By Cauchy-Schwarz, m times the diagonal is above any positive matrix.
+  for (int i = 0; i < m && !proved; ++i) diagonal_[i] = static_cast<float>(m * node.above.diagonal[i]);
   // The last thousandth is for single precision.
   for (int i = 0; i < m; ++i) sizes_[i] = 1 / std::sqrt(diagonal_[i] * 1.001);
   std::fill(sizes_ + m, sizes_ + padded<double>(m), 0.0);

@@ -1,9 +1,10 @@
-// The perspective bound, from above. If I - H is positive semidefinite, then for any vector u and g = u - H u,
-// dropping a set of columns leaves an RSS of at least
+// The perspective bound, from above. If I - H is positive semidefinite, then for any vector u and g = u - H
+// u, dropping a set of columns leaves an RSS of at least
 //
 //     RSS - u'g + the sum over the set of (beta_i + g_i)^2.
 //
-// Two choices make it strong: u, and the scale of the columns that puts H below I. Neither affects its validity.
+// Two choices make it strong: u, and the scale of the columns that puts H below I. Neither affects its
+// validity.
 #pragma once
 
 #include "search/bounds.hpp"
@@ -18,22 +19,22 @@ class Perspective {
   // seems unable to, and prices the columns with it. Each step is one product with H.
   void price(Node& node, int end, double limit, Prices& prices);
 
-  // Rescales H, to give most room to the columns that the last calls of `price` left undecided. About O(m^3 / 6).
+  // Rescales H, to give most room to the columns that the last calls of `price` left undecided. About O(m^3 /
+  // 6).
   void tune(Node& node);
 
-  // After `price`, by column: its share in the relaxed solution, from 0 to 1, and its coefficient there.
-  const double* shares(int end) const { return shares_[end]; }
+  // After `price`: the coefficients of the relaxed solution.
   const double* coefficients(int end) const { return coefficients_[end]; }
 
  private:
   static constexpr int kRank = 8, kMost = Prices::kMostColumns;
 
-  void share_out(const Node& node, int kept, double& level, double* shares) const;
   void find_diagonal(const Node& node, int width, int sweeps);
   bool dominates(int count, int width);
 
   Pooler& pooler_;
-  alignas(64) double reflected_[kMost], sizes_[kMost], shares_[2][kMost], coefficients_[2][kMost];
+  alignas(64) double reflected_[kMost], sizes_[kMost], next_[kMost], shares_[2][kMost],
+      coefficients_[2][kMost];
   alignas(64) float importance_[kMost], diagonal_[kMost];
   Buffer<float> single_, factor_, vectors_;
   Buffer<float> directions_;  // by column of the design: where the last tuning left its vector

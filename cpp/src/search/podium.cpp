@@ -13,8 +13,11 @@ bool wins_tie(int size, const Indices& terms, const Model& other) {
 }  // namespace
 
 Podium::Podium(const Candidates& candidates)
-    : candidates_(candidates), scale_(candidates.most_size + 1, 1), offset_(scale_.size(), 0),
-      ranks_(scale_.size()), cutoffs_(scale_.size()) {
+    : candidates_(candidates),
+      scale_(candidates.most_size + 1, 1),
+      offset_(scale_.size(), 0),
+      ranks_(scale_.size()),
+      cutoffs_(scale_.size()) {
   const double parameter = candidates.options.parameter, df = static_cast<double>(candidates.most_columns);
   const int least = candidates.least_size();
   for (int size = 0; size <= candidates.most_size; ++size) {
@@ -36,8 +39,13 @@ Podium::Podium(const Candidates& candidates)
 }
 
 Podium::Podium(const Podium& other)
-    : candidates_(other.candidates_), scale_(other.scale_), offset_(other.offset_), ranks_(other.ranks_),
-      present_(other.present_), cutoffs_(scale_.size()), contested_(other.contested()) {
+    : candidates_(other.candidates_),
+      scale_(other.scale_),
+      offset_(other.offset_),
+      ranks_(other.ranks_),
+      present_(other.present_),
+      cutoffs_(scale_.size()),
+      contested_(other.contested()) {
   for (int size = 0; size < length(cutoffs_); ++size) cutoffs_[size] = other.cutoff(size);
 }
 
@@ -65,7 +73,8 @@ void Podium::seed(Model model) {
   }
 }
 
-// A copy of a column comes later than its original, so the subsets with copies are tried from the earliest on.
+// A copy of a column comes later than its original, so the subsets with copies are tried from the earliest
+// on.
 Podium::Outcome Podium::place_with_copies(Model model) {
   Terms terms(model.subset.terms.begin(), model.subset.terms.end());
   const Outcome outcome = place(std::move(model));

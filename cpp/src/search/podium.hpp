@@ -1,8 +1,8 @@
 // The best models so far, and the cutoffs that they set. Safe to share between threads.
 //
-// Models whose values differ by no more than rounding error tie. That is not a transitive relation, so when it
-// decides something the outcome may depend on the order of events. The podium then reports itself contested, and
-// the search starts again on one thread.
+// Models whose values differ by no more than rounding error tie. That is not a transitive relation, so when
+// it decides something the outcome may depend on the order of events. The podium then reports itself
+// contested, and the search starts again on one thread.
 #pragma once
 
 #include <atomic>

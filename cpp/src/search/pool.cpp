@@ -4,8 +4,6 @@
 #include <system_error>
 #include <thread>
 
-#include "search/knobs.hpp"
-
 namespace leapfit::search {
 
 bool Watch::expired() {
@@ -21,7 +19,11 @@ bool Watch::expired() {
 }
 
 Pool::Pool(Watch& watch, int threads, std::function<bool()> abandon)
-    : watch_(watch), threads_(threads), abandon_(std::move(abandon)), start_(watch.seconds()), workers_(threads) {}
+    : watch_(watch),
+      threads_(threads),
+      abandon_(std::move(abandon)),
+      start_(watch.seconds()),
+      workers_(threads) {}
 
 void Pool::run(const std::function<void(int)>& work) {
   work_ = [&](int worker) {
@@ -46,7 +48,8 @@ bool Pool::stopping() {
   if (!started_ && threads_ > 1 && watch_.seconds() > start_ + kAlone) {
     started_ = true;
     try {
-      for (int worker = 1; worker < threads_; ++worker) others_.push_back(std::async(std::launch::async, work_, worker));
+      for (int worker = 1; worker < threads_; ++worker)
+        others_.push_back(std::async(std::launch::async, work_, worker));
     } catch (const std::system_error&) {  // the threads that did start share out the work
     }
   }

@@ -59,7 +59,8 @@ class Pool {
   // Ends the worker's last task and waits for another. Nothing comes back once the search is over.
   std::optional<Task> take(int worker);
 
-  // To be called often. It also starts the other threads, once the search has lasted long enough to need them.
+  // To be called often. It also starts the other threads, once the search has lasted long enough to need
+  // them.
   bool stopping();
   void close() { closed_ = true; }
   bool hungry() const { return hunger_.load(std::memory_order_relaxed) > 0; }

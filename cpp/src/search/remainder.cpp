@@ -13,7 +13,8 @@ double diagonal_shift(Index count) { return 4 * kEpsilon * static_cast<double>(c
 
 }  // namespace
 
-Remainder::Remainder(const Candidates& candidates, const Terms& fixed, Terms terms, std::function<bool()> stopping)
+Remainder::Remainder(const Candidates& candidates, const Terms& fixed, Terms terms,
+                     std::function<bool()> stopping)
     : free(std::move(terms)), candidates_(candidates), stopping_(std::move(stopping)) {
   const Indices taken = candidates.columns_of(fixed);
   free_rows_ = candidates.most_columns - length(taken);
@@ -38,7 +39,8 @@ void Remainder::analyse(Index enough, bool invert) {
   for (Index j = 0; j < m && rank < rows; ++j) {
     if (wide && rank > enough) return;
     if (j % 16 == 15) check();
-    if (triangle.col(j).tail(rows - rank).norm() * lengths[j] <= std::min(kRoundingRemainder, 4 * candidates_.noise[columns[j]])) {
+    if (triangle.col(j).tail(rows - rank).norm() * lengths[j] <=
+        std::min(kRoundingRemainder, 4 * candidates_.noise[columns[j]])) {
       if (dependent < 0) dependent = j;
     } else {
       reflect_first_column(triangle.bottomRightCorner(rows - rank++, m + 1 - j));
@@ -48,12 +50,14 @@ void Remainder::analyse(Index enough, bool invert) {
   wide &= rank >= free_rows_;
   if (rank < m || !invert || m > Prices::kMostColumns) return;
 
-  // Solving column by column leaves a small right residual, so the error is small in every combination of rows.
+  // Solving column by column leaves a small right residual, so the error is small in every combination of
+  // rows.
   constexpr Index kChunk = 64;
   inverse.setIdentity(m, m);
   for (Index j = 0; j < m; j += kChunk) {
     const Index end = std::min(j + kChunk, m);
-    triangle.topLeftCorner(end, end).triangularView<Eigen::Upper>().solveInPlace(inverse.block(0, j, end, end - j));
+    triangle.topLeftCorner(end, end).triangularView<Eigen::Upper>().solveInPlace(
+        inverse.block(0, j, end, end - j));
   }
   effects_ = triangle.col(m).head(m);
   Vector inflation = inverse.rowwise().squaredNorm();  // each column's variance inflation factor
@@ -72,7 +76,8 @@ void Remainder::fill(Node& node, int most_added) const {
   const Index m = length(columns);
   node.start(candidates_, columns, inverse.size() > 0);
   node.unit = lengths[m];
-  node.shift = diagonal_shift(node.two_sided ? m : std::min<Index>(m, 4 * most_added * (1 + 3 * candidates_.grouped)));
+  node.shift =
+      diagonal_shift(node.two_sided ? m : std::min<Index>(m, 4 * most_added * (1 + 3 * candidates_.grouped)));
   write_gram(unit.leftCols(m), unit.col(m), -node.shift, node, node.below);
   node.below.rss = unit.col(m).squaredNorm() - node.shift;
   node.above.rss = std::pow(floor / node.unit, 2);
@@ -98,7 +103,8 @@ void Remainder::write_gram(const MatrixIn& vectors, const VectorIn& response, do
     for (Index i = j; i < m; i += kChunk) {
       const Index height = std::min(heights[i / kChunk], heights[j / kChunk]);
       auto block = gram.block(i, j, std::min(kChunk, m - i), std::min(kChunk, m - j));
-      block.noalias() = vectors.block(0, i, height, block.rows()).transpose() * vectors.block(0, j, height, block.cols());
+      block.noalias() =
+          vectors.block(0, i, height, block.rows()).transpose() * vectors.block(0, j, height, block.cols());
       if (i > j) gram.block(j, i, block.cols(), block.rows()) = block.transpose();
     }
   }

@@ -16,8 +16,8 @@ class Remainder {
   // Leaves out the free terms that have a column in the span of the fixed ones.
   Remainder(const Candidates& candidates, const Terms& fixed, Terms free, std::function<bool()> stopping);
 
-  // Finds the rank and the floor, and inverts the triangle if that can be trusted. With too many columns for the
-  // rows there is neither floor nor inverse, and it only checks that the rank exceeds `enough`.
+  // Finds the rank and the floor, and inverts the triangle if that can be trusted. With too many columns for
+  // the rows there is neither floor nor inverse, and it only checks that the rank exceeds `enough`.
   void analyse(Index enough, bool invert);
 
   // Fills in a node's sides: from above too if there is an inverse.
@@ -35,7 +35,8 @@ class Remainder {
   Matrix inverse;        // of the triangle; empty unless it is well conditioned
 
  private:
-  void write_gram(const MatrixIn& vectors, const VectorIn& response, double shift, const Node& node, Side& side) const;
+  void write_gram(const MatrixIn& vectors, const VectorIn& response, double shift, const Node& node,
+                  Side& side) const;
   void check() const {
     if (stopping_()) throw Stopped();
   }

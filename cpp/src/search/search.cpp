@@ -1,10 +1,8 @@
 #include "leapfit/search.hpp"
 
 #include <algorithm>
-#include <cstdio>
 
 #include "search/greedy.hpp"
-#include "search/knobs.hpp"
 #include "search/worker.hpp"
 
 namespace leapfit {
@@ -35,11 +33,14 @@ void seed(const Candidates& candidates, Podium& podium, Watch& watch) {
 // Runs the tree. Returns by size a floor on the residuals of the subsets that it did not get to.
 std::vector<double> prove(const Candidates& candidates, Podium& podium, Watch& watch, int threads) {
   Pool pool(watch, threads, [&] { return threads > 1 && podium.contested(); });
-  pool.push({candidates.forced, candidates.free, candidates.least_size(), candidates.most_size, candidates.least_norm});
+  pool.push({candidates.forced, candidates.free, candidates.least_size(), candidates.most_size,
+             candidates.least_norm});
   std::vector<double> root_floors(candidates.most_size + 1, 0), floors(root_floors.size(), kInfinity);
-  pool.run([&](int index) { std::make_unique<Worker>(candidates, podium, pool, watch, index)->run(root_floors); });
+  pool.run(
+      [&](int index) { std::make_unique<Worker>(candidates, podium, pool, watch, index)->run(root_floors); });
   for (const Task& task : pool.remaining()) {
-    for (int k = task.lo; k <= task.hi; ++k) floors[k] = std::min(floors[k], std::max(task.floor, root_floors[k]));
+    for (int k = task.lo; k <= task.hi; ++k)
+      floors[k] = std::min(floors[k], std::max(task.floor, root_floors[k]));
   }
   for (int k = 0; candidates.options.gap > 0 && k < length(floors); ++k) {
     floors[k] = std::min(floors[k], std::max(podium.cutoff(k), root_floors[k]));
@@ -55,12 +56,16 @@ int affordable_threads(const Candidates& candidates) {
 
 std::vector<Subset> report(const Candidates& candidates, Podium& podium, const std::vector<double>& floors) {
   double best_unseen = kInfinity;  // by a criterion, a model of any size may take a place
-  for (int k = candidates.least_size(); k < length(floors); ++k) best_unseen = std::min(best_unseen, podium.value(k, floors[k]));
+  for (int k = candidates.least_size(); k < length(floors); ++k)
+    best_unseen = std::min(best_unseen, podium.value(k, floors[k]));
   std::vector<Subset> subsets;
   for (Model& model : podium.take_models()) {
-    const bool best_of_size = floors[model.size] >= model.norm - model.error || model.norm <= candidates.perfect_norm;
-    model.subset.lower_bound = best_of_size ? model.subset.residual_norm : floors[model.size] * candidates.response_norm;
-    model.subset.exact = best_of_size && (!candidates.sized_by_columns() || best_unseen >= podium.value(model.size, model.norm - model.error));
+    const bool best_of_size =
+        floors[model.size] >= model.norm - model.error || model.norm <= candidates.perfect_norm;
+    model.subset.lower_bound =
+        best_of_size ? model.subset.residual_norm : floors[model.size] * candidates.response_norm;
+    model.subset.exact = best_of_size && (!candidates.sized_by_columns() ||
+                                          best_unseen >= podium.value(model.size, model.norm - model.error));
     subsets.push_back(std::move(model.subset));
   }
   return subsets;
@@ -72,18 +77,17 @@ SearchResult best_subsets(const Factor& factor, const VectorIn& tolerance, const
   Watch watch(options);
   const Candidates candidates(factor, tolerance, options);
   watch.sizes = std::max(candidates.most_size - candidates.least_size() + 1, 0);
-  const double t0 = watch.seconds(); C1=C2=C3=C4=C5=0;
   Podium seeded(candidates);
   seed(candidates, seeded, watch);
-  const double t1 = watch.seconds();
 
   const int threads = seeded.contested() ? 1 : affordable_threads(candidates);
   Podium podium = seeded;
   std::vector<double> floors = prove(candidates, podium, watch, threads);
   const bool again = threads > 1 && podium.contested() && !watch.expired();
   if (again) floors = prove(candidates, seeded, watch, 1);
-  if (std::getenv("LFV")) fprintf(stderr, "[setup %.0f seed %.0f prove %.0f us; its %ld tunes %ld chol %ld enum %ld on %ld%s]\n", t0*1e6, (t1-t0)*1e6, (watch.seconds()-t1)*1e6, C1,C2,C3,C4,C5, again || threads<options.threads ? " serial":"");
-  return {report(candidates, again ? seeded : podium, floors), {candidates.unusable.begin(), candidates.unusable.end()}, watch.nodes};
+  return {report(candidates, again ? seeded : podium, floors),
+          {candidates.unusable.begin(), candidates.unusable.end()},
+          watch.nodes};
 }
 
 }  // namespace leapfit

@@ -1,4 +1,5 @@
-// Local search on the rows of a swept Gram matrix. Rounding can only cost it a good model, as all are fitted again.
+// Local search on the rows of a swept Gram matrix. Rounding can only cost it a good model, as all are fitted
+// again.
 #include <algorithm>
 #include <numeric>
 
@@ -32,12 +33,18 @@ class Gram {
   std::vector<Vector> columns_;
 };
 
-// The symmetric sweep operator (Goodnight, 1979), kept only for the members' rows, the response's and the diagonal.
+// The symmetric sweep operator (Goodnight, 1979), kept only for the members' rows, the response's and the
+// diagonal.
 class Tableau {
  public:
   explicit Tableau(Gram& gram)
-      : gram_(&gram), m_(gram.count()), width_(padded<double>(m_ + 1)), diagonal_(width_, 1), open_(width_, 0),
-        response_(gram.column(m_).data(), gram.column(m_).data() + width_), pivot_(width_) {
+      : gram_(&gram),
+        m_(gram.count()),
+        width_(padded<double>(m_ + 1)),
+        diagonal_(width_, 1),
+        open_(width_, 0),
+        response_(gram.column(m_).data(), gram.column(m_).data() + width_),
+        pivot_(width_) {
     std::fill_n(open_.begin(), m_, 1);
   }
 
@@ -108,7 +115,8 @@ class Tableau {
     const double inverse = 1 / diagonal_[column];
     const auto update = [&](double* entries) {
       const double times = entries[column] * inverse;
-      for (int j = 0; j < width_; j += kStep) store(entries + j, less_product(load(entries + j), load(&pivot_[j]), times));
+      for (int j = 0; j < width_; j += kStep)
+        store(entries + j, less_product(load(entries + j), load(&pivot_[j]), times));
       entries[column] = sign * times;
     };
     for (int i = 0; i < size(); ++i) update(row(i));
@@ -144,16 +152,21 @@ class Tableau {
 class LocalSearch {
  public:
   LocalSearch(const Candidates& candidates, Podium& podium, Watch& watch)
-      : candidates_(candidates), podium_(podium), watch_(watch),
-        rest_(candidates, candidates.forced, candidates.free, [] { return false; }), gram_(rest_.unit),
-        base_(candidates.size_of(candidates.forced)), most_(std::min(candidates.most_size - base_, gram_.count())),
+      : candidates_(candidates),
+        podium_(podium),
+        watch_(watch),
+        rest_(candidates, candidates.forced, candidates.free, [] { return false; }),
+        gram_(rest_.unit),
+        base_(candidates.size_of(candidates.forced)),
+        most_(std::min(candidates.most_size - base_, gram_.count())),
         best_(most_ + 1) {
     best_[0].rss = 1;
   }
 
   void start_from(const Terms& order) {
     Tableau path(gram_);
-    for (Index i = length(candidates_.forced); i < length(order) && path.size() < most_ && !expired(path); ++i) {
+    for (Index i = length(candidates_.forced); i < length(order) && path.size() < most_ && !expired(path);
+         ++i) {
       const auto at = std::lower_bound(rest_.free.begin(), rest_.free.end(), order[i]);
       if (at == rest_.free.end() || !path.add(static_cast<int>(at - rest_.free.begin()))) break;
       if (hopeless(path.size())) break;
@@ -167,7 +180,8 @@ class LocalSearch {
     for (int round = 0; round < 4; ++round) {
       improved_ = false;
       Tableau tableau(gram_);
-      for (int step = 0; step < most_ && !hopeless(step + 1) && !expired(tableau) && tableau.add_best(); ++step) {
+      for (int step = 0; step < most_ && !hopeless(step + 1) && !expired(tableau) && tableau.add_best();
+           ++step) {
         polish(tableau);
       }
       if (round > 0 && !improved_) return;
@@ -187,7 +201,8 @@ class LocalSearch {
       for (; last < most_ && best_[last + 1].rss < kInfinity && competitive(last + 1); ++last) {
         const Terms &small = best_[last].members, &large = best_[last + 1].members;
         if (!std::includes(large.begin(), large.end(), small.begin(), small.end())) break;
-        std::set_difference(large.begin(), large.end(), small.begin(), small.end(), std::back_inserter(order));
+        std::set_difference(large.begin(), large.end(), small.begin(), small.end(),
+                            std::back_inserter(order));
       }
       for (int& term : order) term = rest_.free[term];
       order.insert(order.begin(), candidates_.forced.begin(), candidates_.forced.end());
@@ -202,7 +217,9 @@ class LocalSearch {
     double rss = kInfinity;
   };
 
-  bool expired(const Tableau& tableau) { return tableau.size() * gram_.count() > 2000 && watch_.seeding_expired(); }
+  bool expired(const Tableau& tableau) {
+    return tableau.size() * gram_.count() > 2000 && watch_.seeding_expired();
+  }
 
   double value(int size, double rss) const {
     return podium_.value(base_ + size, std::sqrt(std::max(rss, 0.0)) * rest_.lengths[gram_.count()]);
@@ -212,12 +229,11 @@ class LocalSearch {
   bool competitive(int size) const {
     if (!candidates_.sized_by_columns()) return true;
     Index better = 0;
-    for (int other = 0; other <= most_; ++other) better += value(other, best_[other].rss) < value(size, best_[size].rss);
+    for (int other = 0; other <= most_; ++other)
+      better += value(other, best_[other].rss) < value(size, best_[size].rss);
     return better < candidates_.options.nbest;
   }
-  bool hopeless(int size) const {
-    return candidates_.sized_by_columns() && size > 2 * size_of_least_ + 8;
-  }
+  bool hopeless(int size) const { return candidates_.sized_by_columns() && size > 2 * size_of_least_ + 8; }
 
   void polish(Tableau& tableau) {
     const int size = tableau.size();

@@ -1,26 +1,35 @@
 #include "search/tree.hpp"
 
 #include <algorithm>
-
-#include "search/knobs.hpp"
+#include <utility>
 
 namespace leapfit::search {
 namespace {
 
 constexpr int kStep = Doubles::kCount;
-constexpr Index kMostBytes = Index{1} << 28;  // in the nodes of one thread, once it has a few
-constexpr std::int64_t kWorkBetweenLooks = 100'000;
+constexpr Index kMostBytes = Index{1} << 28;         // in the nodes of one thread, once it has a few
+constexpr std::int64_t kWorkBetweenLooks = 100'000;  // in entries of a matrix: some tens of microseconds
+constexpr int kBand = 6;
 
 }  // namespace
 
 Tree::Tree(const Candidates& candidates, Podium& podium, Pool& pool, Watch& watch, int worker)
-    : candidates_(candidates), podium_(podium), pool_(pool), watch_(watch), worker_(worker),
-      structured_(candidates.grouped || candidates.hierarchical), path_(candidates.term_count()),
-      limits_(candidates.most_size + 1), pooler_(candidates),
-      enumerator_(candidates, [&pool] { return pool.stopping(); }), perspective_(candidates.noise.size(), pooler_),
+    : candidates_(candidates),
+      podium_(podium),
+      pool_(pool),
+      watch_(watch),
+      worker_(worker),
+      structured_(candidates.grouped || candidates.hierarchical),
+      path_(candidates.term_count()),
+      limits_(candidates.most_size + 1),
+      pooler_(candidates),
+      enumerator_(candidates, [&pool] { return pool.stopping(); }),
+      perspective_(candidates.noise.size(), pooler_),
       term_scores_(candidates.term_count()) {}
 
-Tree::Level& Tree::level(int depth) { return depth < length(levels_) ? levels_[depth] : levels_.emplace_back(); }
+Tree::Level& Tree::level(int depth) {
+  return depth < length(levels_) ? levels_[depth] : levels_.emplace_back();
+}
 
 void Tree::search(const Task& task) {
   std::copy(task.fixed.begin(), task.fixed.end(), path_.begin());
@@ -86,7 +95,7 @@ int Tree::look_from_above(Node& node) {
     trim(node, prices_[0]);
   }
   // A small enumeration is cheaper than the perspective bound.
-  const int cheaply = !node.perspective ? 3 : node.count <= EM ? 3 : 2;
+  const int cheaply = !node.perspective || node.count <= 50 ? 3 : 2;
   if (const int at = enumerate(node, cheaply); at != kUndecided) return at;
   if (node.perspective) trim_by_perspective(node);
   if (node.open() && tune_if_worthwhile(node)) return kLookAgain;
@@ -95,12 +104,13 @@ int Tree::look_from_above(Node& node) {
   return choose_branch(node);
 }
 
-// How many sizes share a tree. The perspective bound's best scale differs from size to size. Among hundreds of
-// columns each size costs many times the last. And a search that may be stopped should finish the small ones first.
+// How many sizes share a tree. The perspective bound's best scale differs from size to size. Among hundreds
+// of columns each size costs many times the last. And a search that may be stopped should finish the small
+// ones first.
 int Tree::band(const Node& node) const {
   if (node.count > 200 || (!node.two_sided && node.count > 48)) return 1;
   const bool in_bands = node.perspective || (candidates_.options.time_limit < kInfinity && node.count > 40);
-  return in_bands ? int(BAND) : std::numeric_limits<int>::max();
+  return in_bands ? kBand : std::numeric_limits<int>::max();
 }
 
 int Tree::look_from_below(Node& node) {
@@ -128,7 +138,7 @@ int Tree::enumerate(Node& node, int most_added) {
   for (; node.open(); ++node.lo) {
     const int added = node.lo - node.size;
     if (added > most_added || !Enumerator::can_add(node, added)) return kUndecided;
-    if (added == 3) work_ += Index{node.count} * node.count * node.count / 16, ++C4;
+    if (added == 3) work_ += Index{node.count} * node.count * node.count / 16;
     const int at = enumerator_.doubt(node, added, node.below.rss - limits_[node.lo]);
     if (at != Enumerator::kNone) return at;
     for (const auto& suspect : enumerator_.suspects()) {
@@ -156,35 +166,37 @@ void Tree::trim_by_perspective(Node& node) {
   }
 }
 
-// The perspective bound gains most from a fresh scale when the node has shrunk and much is left to prove. It is
-// kept for the subtree only if it is well ahead of the drop bound, which costs far less.
+// The perspective bound gains most from a fresh scale when the node has shrunk and much is left to prove. It
+// is kept for the subtree only if it is well ahead of the drop bound, which costs far less.
 bool Tree::tune_if_worthwhile(Node& node) {
-  if (!PERS || limits_[node.lo] == kInfinity) return false;
+  if (limits_[node.lo] == kInfinity) return false;
+  const bool was_on = node.perspective;
   const int middle = (node.lo + node.hi) / 2;
-  if (node.perspective) {
-    if (node.count > REF * node.tuned_count || room(node, prices_[0], node.lo) < RG * std::pow(node.levels[0], 2)) return false;
+  if (was_on) {
+    const bool shrunk = node.count >= 22 && node.count <= 0.87 * node.tuned_count;
+    if (!shrunk || room(node, prices_[0], node.lo) < 0.17 * std::pow(node.levels[0], 2)) return false;
   } else {
-    if (node.tuned_count > 0 && node.count > RETRY * node.tuned_count) return false;
+    if (node.tuned_count > 0 && node.count > 0.7 * node.tuned_count) return false;
     const int dropped = node.size + node.spare - middle;
     const double dearest = prices_[0].floor(dropped) - prices_[0].floor(dropped - 1);
-    if (node.count < X1 || room(node, prices_[0], middle) < RG2 * dearest * (node.tuned_count > 0 ? 1 : 0.1)) return false;
+    if (room(node, prices_[0], middle) < (node.tuned_count > 0 ? 25 : 16.0 / node.count) * dearest)
+      return false;
   }
-  const bool was_on = node.perspective;
   work_ += kWorkBetweenLooks;
   perspective_.tune(node);
-  if (was_on && !X2) return true;
 
   const int lo = std::exchange(node.lo, middle);
   perspective_.price(node, 0, limits_[middle], prices_[0]);
   node.lo = lo;
   price_drops(node, pooler_, prices_[1]);
-  node.perspective = room(node, prices_[0], middle) <= TH * std::max(room(node, prices_[1], middle), 0.0);
-  C5 += node.perspective;
-  if (node.perspective) node.coupling_valid = false;
+  const double rival = std::max(room(node, prices_[1], middle), 0.0);
+  node.perspective = room(node, prices_[0], middle) <= (was_on ? 0.95 : 0.8) * rival;
+  node.coupling_valid = !node.perspective;  // so that nothing is spent on keeping it
   return true;
 }
 
-// Fixes in the terms that every open size needs, and drops those that none can use. Returns whether there were any.
+// Fixes in the terms that every open size needs, and drops those that none can use. Returns whether there
+// were any.
 bool Tree::fix_by_prices(Node& node) {
   const int full = node.size + node.spare, m = node.count;
   double dear[2] = {-kInfinity, -kInfinity}, cheap[2] = {kInfinity, kInfinity}, highest = 0;
@@ -195,7 +207,7 @@ bool Tree::fix_by_prices(Node& node) {
     cheap[by] = std::min(cheap[by], prices_[by].cheap(full - size, limits_[size]));
     highest = std::max(highest, limits_[size]);
   }
-  if (!node.perspective && !FIX1) cheap[0] = -kInfinity;
+  if (!node.perspective) cheap[0] = -kInfinity;  // the drop bound rules out too few to repay the updates
   Doubles found = 0.0;
   for (int j = 0; j < m; j += kStep) {
     const Doubles first = load(prices_[0].values() + j), other = load(prices_[second].values() + j);
@@ -209,39 +221,34 @@ bool Tree::fix_by_prices(Node& node) {
   if (!any(0.0 < abs(found))) return false;
 
   if (structured_) {  // a term takes others with it, which moves the columns
-    for (int i = 0; i < m; ++i) term_scores_[term_at(node, i)] = scores_[i];
+    for (int i = 0; i < m; ++i) term_scores_[term_at(node, i)] = 0;
+    for (int i = 0; i < m; ++i) term_scores_[term_at(node, i)] += scores_[i];
   }
   for (int i = m - 1; i >= 0 && node.size <= node.hi; i = std::min(i, node.count) - 1) {
     const double fate = structured_ ? term_scores_[term_at(node, i)] : scores_[i];
     if (fate != 0) fate > 0 ? fix_term(node, node, i) : drop_term(node, i);
   }
-  return true;
+  return node.count < m;
 }
 
 // The best column to branch on is dear to drop, and also holds back the prices of others.
 int Tree::choose_branch(Node& node) {
-  const int m = node.count, other_end = node.lo < node.hi;
-  const bool last_drop = node.two_sided && node.hi == node.size + node.spare - 1;
+  const int m = node.count;
   for (int j = 0; j < m; j += kStep) {
-    const Doubles c = load(node.below.products + j), gain = c * c / max(load(node.below.diagonal + j), node.shift);
+    const Doubles c = load(node.below.products + j),
+                  gain = c * c / max(load(node.below.diagonal + j), node.shift);
     Doubles score = gain;
     if (node.perspective) {
-      const Doubles b = load(perspective_.coefficients(0) + j);
-      const Doubles share = (load(perspective_.shares(0) + j) + load(perspective_.shares(other_end) + j)) * 0.5;
-      const Doubles h = load(node.above.diagonal + j);
-      score = b * b / h * (1 + E4 - share);
-      if (BR == 1) score = b * b / (h * sqrt(h));
-      if (BR == 2) score = b * b / (h * h) * (1 + E4 - share);
-      if (BR == 3) score = b * b / h * (1 + E4 - share) * sqrt(gain + b * b / h);
-      if (BR == 4) { const Doubles beta = load(node.above.products + j); score = b * b / (h*h) * sqrt(gain + beta*beta / h); }
+      const Doubles inverse = 1.0 / load(node.above.diagonal + j), beta = load(node.above.products + j);
+      const Doubles relaxed = load(perspective_.coefficients(0) + j) * inverse;
+      score = relaxed * relaxed * sqrt(add_product(gain, beta, beta * inverse));
     } else if (node.two_sided) {
-      const Doubles z = load(node.above.products + j) * load(node.weights + j), both = add_product(gain, z, z);
-      const Doubles coupled = z * load(node.coupling + j);
-      score = coupled * coupled * both * sqrt(both);
+      const Doubles z = load(node.above.products + j) * load(node.weights + j),
+                    both = add_product(gain, z, z);
+      score = abs(z) * load(node.coupling + j) * load(node.coupling + j) * both * sqrt(both);
     }
     store(&scores_[j], score + (load(node.live + j) - 1.0));
   }
-  (void)last_drop;
   if (structured_) {  // to drop a term is to drop all its columns, and the terms that need it
     for (int i = 0; i < m; ++i) term_scores_[term_at(node, i)] = 0;
     for (int i = 0; i < m; ++i) {
@@ -300,7 +307,8 @@ void Tree::attend(int depth) {
       watch_.nodes += nodes_ - std::exchange(reported_nodes_, nodes_);
       int lo = candidates_.most_size, hi = -1;
       for (int d = 0; d <= depth; ++d) {
-        if (const Node& node = levels_[d].node; node.open()) lo = std::min(lo, node.lo), hi = std::max(hi, node.hi);
+        if (const Node& node = levels_[d].node; node.open())
+          lo = std::min(lo, node.lo), hi = std::max(hi, node.hi);
       }
       pool_.note_open_sizes(worker_, lo, hi);
     }

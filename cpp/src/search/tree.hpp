@@ -1,7 +1,7 @@
 // The fast part of the search: depth first through nodes that are updated in O(m^2).
 //
-// It only ever proves that subsets miss their cutoff. Whatever it cannot rule out goes to the podium, to be fitted
-// by QR. Where ties or rounding make that common, it hands the task back.
+// It only ever proves that subsets miss their cutoff. Whatever it cannot rule out goes to the podium, to be
+// fitted by QR. Where ties or rounding make that common, it hands the task back.
 #pragma once
 
 #include <deque>

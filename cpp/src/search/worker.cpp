@@ -7,7 +7,8 @@ namespace {
 
 double log_binomial(Index count, Index chosen) {
   double sum = 0;
-  for (Index i = 0; i < std::min(chosen, count / 2); ++i) sum += std::log10(static_cast<double>(count - i) / (i + 1));
+  for (Index i = 0; i < std::min(chosen, count / 2); ++i)
+    sum += std::log10(static_cast<double>(count - i) / (i + 1));
   return sum;
 }
 
@@ -21,8 +22,13 @@ Terms joined(const Terms& first, const Terms& second) {
 }  // namespace
 
 Worker::Worker(const Candidates& candidates, Podium& podium, Pool& pool, Watch& watch, int index)
-    : candidates_(candidates), podium_(podium), pool_(pool), watch_(watch), index_(index),
-      tree_(candidates, podium, pool, watch, index), pooler_(candidates) {}
+    : candidates_(candidates),
+      podium_(podium),
+      pool_(pool),
+      watch_(watch),
+      index_(index),
+      tree_(candidates, podium, pool, watch, index),
+      pooler_(candidates) {}
 
 void Worker::run(std::vector<double>& floors) {
   for (bool first = index_ == 0; std::optional<Task> task = pool_.take(index_); first = false) {
@@ -51,14 +57,21 @@ void Worker::process(Task& task, std::vector<double>* floors) {
   const int size = candidates_.size_of(task.fixed);
   const Index m = length(rest.columns);
   // With a few columns to add out of many, the side from above costs more than it saves.
-  const bool few_of_many = task.hi - size <= (m > 150 ? 4 : m > 64 ? 3 : 0) && !task.wary && !candidates_.grouped;
+  const bool few_of_many = task.hi - size <= (m > 150  ? 4
+                                              : m > 64 ? 3
+                                                       : 0) &&
+                           !task.wary && !candidates_.grouped;
   rest.analyse(candidates_.grouped ? m : task.hi - size, !few_of_many);
   task.floor = std::max(task.floor, rest.floor);
   std::vector<int> widths;
-  for (const int term : task.free) widths.insert(widths.end(), candidates_.size_of(term), candidates_.width(term) / candidates_.size_of(term));
+  for (const int term : task.free)
+    widths.insert(widths.end(), candidates_.size_of(term),
+                  candidates_.width(term) / candidates_.size_of(term));
   std::sort(widths.begin(), widths.end());
   Index fitting = 0;
-  for (Index room = std::min(rest.rank, candidates_.most_columns); fitting < length(widths) && (room -= widths[fitting]) >= 0;) ++fitting;
+  for (Index room = std::min(rest.rank, candidates_.most_columns);
+       fitting < length(widths) && (room -= widths[fitting]) >= 0;)
+    ++fitting;
   task.hi = std::min(task.hi, size + static_cast<int>(fitting));
 
   Node& root = tree_.root();
@@ -75,18 +88,21 @@ void Worker::process(Task& task, std::vector<double>* floors) {
 
   const bool heuristic = candidates_.options.method != Method::exhaustive;
   root.lo = task.lo, root.hi = task.hi;
-  if (floors && two_sided && (heuristic || candidates_.options.time_limit < kInfinity)) tree_.raise_floors(*floors);
+  if (floors && two_sided && (heuristic || candidates_.options.time_limit < kInfinity))
+    tree_.raise_floors(*floors);
   if (heuristic) return pool_.push(task), pool_.close();
 
   // Each dependency multiplies the tasks that branching must make to reach full rank.
-  const bool cheaper_from_below = log_binomial(m, task.hi - size - Enumerator::kMostAdded) < 0.3 * static_cast<double>(m - rest.rank) + 0.5;
+  const bool cheaper_from_below = log_binomial(m, task.hi - size - Enumerator::kMostAdded) <
+                                  0.3 * static_cast<double>(m - rest.rank) + 0.5;
   const bool from_below = few_of_many || rest.wide || m > Prices::kMostColumns || cheaper_from_below;
   if (task.wary || !(two_sided || from_below)) return branch(task, rest);
   if (!two_sided) fill(), root.lo = task.lo, root.hi = task.hi;
   tree_.search(task);
 }
 
-// Deals with the sizes that leave no choice, or that the task's floor rules out. Returns whether others remain.
+// Deals with the sizes that leave no choice, or that the task's floor rules out. Returns whether others
+// remain.
 bool Worker::settle_ends(Task& task, const Terms& free) {
   const int size = candidates_.size_of(task.fixed), full = size + candidates_.size_of(free);
   const Index terms_left = candidates_.options.max_size - length(task.fixed);
@@ -112,7 +128,8 @@ bool Worker::settled(const Task& task, const Remainder& rest, int size) {
   if (floor > podium_.cutoff(size)) return true;
   if (!podium_.at_best_ties(size, floor)) return false;
 
-  // No subset that ties is earlier than this one: the terms that it cannot do without, then the first that it can use.
+  // No subset that ties is earlier than this one: the terms that it cannot do without, then the first that it
+  // can use.
   Terms first = task.fixed, usable;
   for (Index j = 0; j < length(rest.columns); ++j) {
     if (!candidates_.leads(rest.columns[j])) continue;
@@ -133,7 +150,8 @@ bool Worker::settled(const Task& task, const Remainder& rest, int size) {
 int Worker::fate_of(const Remainder& rest, Index at, int size) {
   if (rest.inverse.size() == 0) return 0;
   const Node& root = tree_.root();
-  const double limit = std::pow(podium_.cutoff(size) / root.unit + root.margin, 2), price = prices_.values()[at];
+  const double limit = std::pow(podium_.cutoff(size) / root.unit + root.margin, 2),
+               price = prices_.values()[at];
   const int dropped = root.size + root.spare - size;
   const double alone = std::pow(root.above.products[at] * root.weights[at], 2);
   if (price > prices_.dear(dropped, limit) || root.above.rss + alone > limit) return 1;
@@ -161,7 +179,8 @@ void Worker::branch(const Task& task, const Remainder& rest) {
   pool_.push(with_terms(task, {term}));
 }
 
-// A column that spoils the conditioning, or else the one that gains most, or the first if none gains anything.
+// A column that spoils the conditioning, or else the one that gains most, or the first if none gains
+// anything.
 int Worker::choose_term(const Remainder& rest) const {
   const Index m = length(rest.columns);
   Index at = std::max<Index>(rest.dependent, 0);
@@ -176,7 +195,8 @@ int Worker::choose_term(const Remainder& rest) const {
 Task Worker::with_terms(const Task& task, const Terms& terms) const {
   Task child{task.fixed, {}, task.lo, task.hi, task.floor};
   for (const int other : task.free) {
-    const bool in = std::any_of(terms.begin(), terms.end(), [&](int term) { return candidates_.brings(term, other); });
+    const bool in =
+        std::any_of(terms.begin(), terms.end(), [&](int term) { return candidates_.brings(term, other); });
     (in ? child.fixed : child.free).push_back(other);
   }
   return child;

@@ -1,5 +1,6 @@
-// The careful part of the search. It builds each task afresh from R, settles its ties, and passes it to the Gram
-// tree if that can be trusted with it. Otherwise it branches, in a way that leads towards tasks that can.
+// The careful part of the search. It builds each task afresh from R, settles its ties, and passes it to the
+// Gram tree if that can be trusted with it. Otherwise it branches, in a way that leads towards tasks that
+// can.
 #pragma once
 
 #include "search/remainder.hpp"

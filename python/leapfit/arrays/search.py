@@ -109,7 +109,9 @@ def best_subsets(
         rows = inputs.as_rows(X, y, weights)
         intercept = inputs.as_flag("intercept", intercept)
         _refuse_too_wide(rows.x.shape[1], method)
-        factor = Factor.of(rows, intercept, inputs.as_tolerance(tol, rows.x, intercept), thread_count(threads))
+        factor = Factor.of(
+            rows, intercept, inputs.as_tolerance(tol, rows.x, intercept), thread_count(threads)
+        )
     return search_factor(
         factor,
         max_size=max_size,
@@ -161,13 +163,21 @@ def search_factor(
     max_size = count if max_size is None else min(inputs.as_count("max_size", max_size, 0), count)
     nbest = _checked_nbest(nbest, count, min(max_size, factor.nobs), criterion is None, factor.n_columns)
     seconds = math.inf if time_limit is None else _non_negative("time_limit", time_limit)
-    settings = (max_size, nbest, *_criterion_code(criterion, factor), _METHODS.index(method))
+    settings = max_size, nbest, *_criterion_code(criterion, factor), _METHODS.index(method)
     limits = seconds - (time.perf_counter() - started if started else 0), _non_negative("gap", gap)
 
     reporter = Reporter(progress)
     try:
         found, unusable, error = _core.search(
-            factor[:6], factor.tolerance, *terms[:3], *settings, *limits, thread_count(threads), reporter
+            factor[:6],
+            factor.tolerance,
+            terms.of_column,
+            terms.roles,
+            terms.needs,
+            *settings,
+            *limits,
+            thread_count(threads),
+            reporter,
         )
     finally:
         reporter.close()
@@ -178,7 +188,9 @@ def search_factor(
         raise error
     for term in unusable:
         if np.count_nonzero(terms.of_column == term) > 1:
-            message = f"{terms.labels[term]!r} is in no subset, as one of its columns is aliased even on its own"
+            message = (
+                f"{terms.labels[term]!r} is in no subset, as one of its columns is aliased even on its own"
+            )
             warnings.warn(message, stacklevel=3)
     return result
 
@@ -229,10 +241,16 @@ def _by_position(argument: str, chosen: Any, names: inputs.Names) -> Any:
 def _number_groups(groups: Iterable[Hashable], n_columns: int) -> tuple[NDArray[np.intp], list[Any]]:
     given = list(groups.tolist() if hasattr(groups, "tolist") else groups)
     if len(given) != n_columns:
-        raise ValueError(f"column_groups must have a label for each of the {n_columns} columns, not {len(given)}")
+        raise ValueError(
+            f"column_groups must have a label for each of the {n_columns} columns, not {len(given)}"
+        )
     numbers: dict[Hashable, int] = {}
     for j, label in enumerate(given):
-        if label is None or str(label) in ("nan", "<NA>") and not isinstance(label, str) or isinstance(label, list):
+        if (
+            label is None
+            or (str(label) in ("nan", "<NA>") and not isinstance(label, str))
+            or isinstance(label, list)
+        ):
             raise ValueError(f"column_groups has {label!r} at column {j}, which is no label")
     return np.array([numbers.setdefault(label, len(numbers)) for label in given], np.intp), list(numbers)
 
@@ -241,7 +259,9 @@ def _needs(requires: Mapping[Any, Iterable[Any]], labels: list[Any]) -> list[tup
     from graphlib import CycleError, TopologicalSorter
 
     number = {label: term for term, label in enumerate(labels)}
-    graph = {key: [one] if isinstance(one, str) or np.isscalar(one) else list(one) for key, one in requires.items()}
+    graph = {
+        key: [one] if isinstance(one, str) or np.isscalar(one) else list(one) for key, one in requires.items()
+    }
     try:
         unknown = [label for label in TopologicalSorter(graph).static_order() if label not in number]
     except CycleError as error:
@@ -262,7 +282,9 @@ def _criterion_code(criterion: Criterion, factor: Factor) -> tuple[int, float]:
     if name == "adj_r_squared":
         return _ADJUSTED, 0
     if name != "cp":
-        raise ValueError(f'criterion must be "aic", "bic", "cp", "adj_r_squared" or a number, not {criterion!r}')
+        raise ValueError(
+            f'criterion must be "aic", "bic", "cp", "adj_r_squared" or a number, not {criterion!r}'
+        )
     sigma = factor.solve().sigma
     if math.isnan(sigma):
         raise ValueError('criterion "cp" needs the sigma of the full model, which has no degrees of freedom')
@@ -276,14 +298,16 @@ def _checked_nbest(nbest: int, terms: int, max_size: int, by_size: bool, n_colum
         subsets = [math.comb(terms, size) for size in range(max_size + 1)]
         models = sum(min(nbest, count) for count in subsets) if by_size else min(nbest, sum(subsets))
         if models * (n_columns + 40) > MOST_COEFFICIENTS:
-            raise ValueError(f"nbest={nbest} asks for {models:,} models, too many to hold: lower it or max_size")
+            raise ValueError(
+                f"nbest={nbest} asks for {models:,} models, too many to hold: lower it or max_size"
+            )
     return min(nbest, MOST_COEFFICIENTS)
 
 
 def _refuse_too_wide(n_columns: int, method: str) -> None:
     if n_columns > MOST_COLUMNS and method == "exhaustive":
         raise ValueError(
-            f'X has {n_columns:,} columns, and an exact search takes at most {MOST_COLUMNS:,}: use method="swap"'
+            f'X has {n_columns:,} columns, and exact search takes {MOST_COLUMNS:,} at most: use method="swap"'
         )
 
 

@@ -66,7 +66,7 @@ class Subsets:
 
     @statistic
     def lower_bound(self) -> Floats:
-        """A proved floor on the RSS that this place can have at this size. It is `rss` if the model is exact."""
+        """A proved floor on the RSS of this place at this size. It is `rss` if the model is exact."""
         return self._found.lower_bound**2
 
     @statistic
@@ -100,7 +100,9 @@ class Subsets:
         return subsets_text(self, self._names)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _stored.reduce("subsets", {"factor": self.factor, "names": self._names, **self._found._asdict()})
+        return _stored.reduce(
+            "subsets", {"factor": self.factor, "names": self._names, **self._found._asdict()}
+        )
 
     @classmethod
     def _from_state(cls, state: _stored.State) -> Self:
@@ -120,5 +122,7 @@ class SearchInterrupted(KeyboardInterrupt):
     """Ctrl-C ended a search. `result` holds what it had found, with proved lower bounds."""
 
     def __init__(self, result: Any) -> None:
-        super().__init__("the models found so far are in this exception's .result (at a prompt, sys.last_value.result)")
+        super().__init__(
+            "the models found so far are in this exception's .result (at a prompt, sys.last_value.result)"
+        )
         self.result = result

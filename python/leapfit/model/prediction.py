@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from leapfit.arrays.columns import Column, Columns
+from leapfit.arrays.estimable import warn_if_not_estimable
 from leapfit.arrays.fit import Fit
 from leapfit.arrays.solution import Interval
 from leapfit.formula import Dataset, Design, Frame, open_frame
@@ -18,10 +16,7 @@ from leapfit.formula.dataset import checked_functions
 from leapfit.formula.frames import read_vector
 from leapfit.formula.reading import is_scalar
 from leapfit.formula.sample import row_expression, vector
-from leapfit.formula.values import Floats, Mask
-
-_ESTIMABLE_TOLERANCE = 1e-6
-_ROWS_AT_A_TIME = 4096
+from leapfit.formula.values import Floats
 
 
 def predict(
@@ -58,7 +53,7 @@ def predict(
         if new_weights is not None and rows is not None:
             new_weights = new_weights[rows]
         if fit.rank < len(design.names):
-            _warn_if_not_estimable(fit, columns, labels if rows is None else labels[rows])
+            warn_if_not_estimable(fit, columns, labels if rows is None else labels[rows], stacklevel=4)
     unweighted = None if new_weights is None else np.isnan(new_weights)
     if new_weights is not None:
         new_weights = np.where(np.isnan(new_weights), 1.0, new_weights)
@@ -112,36 +107,3 @@ def _new_offset(design: Design, frame: Frame, offset: Any, functions: Mapping[st
     if fitted.expression is None:
         raise ValueError("the model's offset was an array, so predict needs offset= for the new rows")
     return vector(design.sample.dataset.new_value(fitted.expression, frame, functions), "offset")
-
-
-def _warn_if_not_estimable(fit: Fit, columns: Columns, labels: pd.Index[Any]) -> None:
-    doubtful = _not_estimable(fit, columns)
-    if doubtful.any():
-        warnings.warn(
-            f"the data do not determine the prediction for {doubtful.sum()} of the new rows, the first being "
-            f"{labels[doubtful].tolist()[0]!r}: it depends on an aliased coefficient, which counts as 0",
-            stacklevel=4,
-        )
-
-
-def _not_estimable(fit: Fit, columns: Columns) -> Mask:
-    """The new rows in which an aliased column does not depend on the others as it did in the fitted rows."""
-    from scipy.linalg import solve_triangular
-
-    aliased, p = fit.aliased, len(fit.aliased)
-    r, shift = fit.factor.r[:, :p], fit.factor.shift[:p]
-    q, triangle = np.linalg.qr(r[:, ~aliased])
-    relation = solve_triangular(triangle, q.T @ r[:, aliased]) if fit.rank else np.zeros((0, p))
-    # The size that each column had in the fit, in units of a row of average weight.
-    typical = np.hypot.reduce(r, axis=0) / np.sqrt(fit.nobs * np.exp(fit.factor.log_weights / fit.nobs))
-    matrix = Columns([Column()] * fit.intercept + columns.columns, columns.n_rows)
-    doubtful = np.zeros(columns.n_rows, bool)
-    for start in range(0, columns.n_rows, _ROWS_AT_A_TIME):
-        part = slice(start, start + _ROWS_AT_A_TIME)
-        x = matrix.map_rows(itemgetter(part)).dense() - shift
-        size = np.abs(x) + typical + 1e-8 * np.abs(shift)
-        gap = np.abs(x[:, aliased] - x[:, ~aliased] @ relation)
-        doubtful[part] = (
-            gap > _ESTIMABLE_TOLERANCE * (size[:, aliased] + size[:, ~aliased] @ np.abs(relation))
-        ).any(axis=1)
-    return doubtful

@@ -27,7 +27,8 @@ def subsets_text(found: Subsets, names: Sequence[str] | None) -> str:
     cells = [[name, *column] for name, column in columns.items()]
     padded = [[pad_left(cell, widest(column)) for cell in column] for column in cells]
     chosen = [
-        " ".join(visible(names[j]) if names else str(j) for j in np.flatnonzero(row)) for row in found.which[shown]
+        " ".join(visible(names[j]) if names else str(j) for j in np.flatnonzero(row).tolist())
+        for row in found.which[shown]
     ]
     lines = ["  ".join(row).rstrip() for row in zip(*padded, ["columns", *chosen], strict=True)]
     if len(found) > _MOST_ROWS:
@@ -45,4 +46,7 @@ def unproved_lines(found: Subsets) -> list[str]:
         return [count, "Each is the best of its size, but a model of another size may be better."]
     if gap == np.inf:
         return [count, "For some sizes, no floor on the RSS above 0 was proved."]
-    return [count, f"Their RSS exceeds the least possible at their size by at most {format_number(100 * gap, 3)}%."]
+    return [
+        count,
+        f"Their RSS exceeds the least possible at their size by at most {format_number(100 * gap, 3)}%.",
+    ]
