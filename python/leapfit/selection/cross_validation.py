@@ -94,6 +94,8 @@ def cv_subsets(
 
     weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights
     chosen = read_folds(folds, seed, weights > 0, sample)
+    if len(whole.r) <= whole.n_columns:  # the factor is the rows themselves, and a merged one would be square
+        chosen = chosen.unmerged()
     try:
         found = search(whole)
         by_fold, exact = _fold_squares(search, chosen.factors(factor_of), is_forced)

@@ -24,6 +24,11 @@ class Folds(NamedTuple):
     test: list[Rows]
     train: list[Rows] | None = None
 
+    def unmerged(self) -> Folds:
+        """The same folds, with their training rows listed."""
+        others = (self.test[:i] + self.test[i + 1 :] for i in range(len(self.test)))
+        return Folds(self.test, self.train or list(map(np.concatenate, others)))
+
     def factors(self, factor_of: Callable[[Rows], Factor]) -> Iterator[tuple[Factor, Factor]]:
         """The factors of each fold's training and test rows. Folds that share out the rows read each once."""
         tests = list(map(factor_of, self.test))
@@ -84,7 +89,9 @@ def read_folds(folds: Any, seed: Any, counts: Mask, sample: Sample | None) -> Fo
         value = read_vector(folds, "folds", index, n_given, needed)
     if (missing := value.missing()[given_at]).any():
         raise ValueError(f"folds has no label for the row at position {given_at[missing][0]}")
-    labels = value.codes if isinstance(value, Levels) else value.values.squeeze()
+    labels = (
+        value.recoded(sorted(value.levels)).codes if isinstance(value, Levels) else value.values.squeeze()
+    )
     if labels.ndim != 1:
         raise ValueError(f"folds must have one label per row, not shape {labels.shape}")
     return _by_label(pd.factorize(labels[given_at], sort=True)[0], rows)

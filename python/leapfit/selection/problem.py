@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -146,14 +147,30 @@ class Problem:
             return self._best_of_listing(factor, settings)
         grouped = len(space.labels) < len(space.of_column)
         keys: Any = space.labels if grouped else range(len(space.labels))
+        groups, outside = [keys[unit] for unit in space.of_column.tolist()], space.mask(space.forced_out)
+        for column in self._lost_columns(factor) if grouped and factor is not self.factor else ():
+            groups[column], outside[column] = column, True
         return search_factor(
             factor,
-            force_in=space.mask(space.forced_in) if space.forced_in else (),
-            force_out=space.mask(space.forced_out) if space.forced_out else (),
-            column_groups=[keys[unit] for unit in space.of_column] if grouped else None,
+            force_in=space.mask(space.forced_in) & ~outside,
+            force_out=outside,
+            column_groups=groups if grouped else None,
             requires={keys[unit]: [keys[other] for other in others] for unit, others in space.needs.items()},
             **settings,
         )
+
+    def _lost_columns(self, part: Factor) -> Iterator[int]:
+        """The columns of a term that only some of the rows fail to determine, as when they lack a rare level.
+
+        The term stays a candidate without them, as `lm` on those rows would drop the level.
+        """
+        columns = self.space.unit_columns()
+        for unit, own in enumerate(columns):
+            if len(own) > 1:
+                both = [j for other in self.space.needs.get(unit, ()) for j in columns[other]] + own
+                lost = part.solve(both).aliased[-len(own) :]
+                if lost.any() and not lost.all() and not self.factor.solve(both).aliased.any():
+                    yield from compress(own, lost)
 
     def listing(self, factor: Factor, max_size: int | None, most: int = MOST_LISTED) -> Found | None:
         """Every candidate from size 0, in dictionary order and with no coefficients. None if too many."""
@@ -225,9 +242,8 @@ class Problem:
         """The PRESS of each model."""
         self.check_unchanged()
         factor, norms = self.factor, np.empty(len(which))
-        if not which.size:
-            return norms
-        order = np.lexsort(np.packbits(which, axis=1).T[::-1])  # neighbours then share their first columns
+        keys = np.packbits(which, axis=1).T[::-1]  # in this order, neighbours share their first columns
+        order = np.lexsort(keys) if len(keys) else np.arange(len(which))
         batch = max(int(_PRESS_BATCH / (len(self.rows.y) * (factor.n_columns + 40))), 16)
         threads = thread_count(self.options.threads, len(self.rows.y) * which.size)
         for models in np.split(order, range(batch, len(order), batch)):
