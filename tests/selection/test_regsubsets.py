@@ -351,6 +351,7 @@ def test_list_is_laid_out_as_in_olsrr():
     ]
 
 
+@pytest.mark.skipif(pd.__version__.startswith("2."), reason="before pandas 3, a model copies its columns")
 def test_long_data_with_a_rare_missing_value_and_a_later_change():
     values = np.random.default_rng(0).normal(size=(3, 400_000))
     d = pd.DataFrame(values.T, columns=list("aby"), copy=False)
