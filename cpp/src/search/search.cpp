@@ -27,7 +27,9 @@ void seed(const Candidates& candidates, Podium& podium, Watch& watch) {
   const Terms order = structured || may_stop ? seed_path(forward_order(candidates, hurry)) : Terms{};
   if (!structured) return swap_columns(candidates, order, podium, watch);
   if (may_stop) swap_terms(candidates, order, podium, watch);
-  if (length(candidates.free) < 4 * candidates.most_size) seed_path(backward_order(candidates, hurry));
+  if (length(candidates.free) > 4 * candidates.most_size || watch.seeding_expired()) return;
+  const Terms from_above = seed_path(backward_order(candidates, hurry));
+  if (may_stop) swap_terms(candidates, from_above, podium, watch);
 }
 
 // Runs the tree. Returns by size a floor on the residuals of the subsets that it did not get to.

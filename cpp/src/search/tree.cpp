@@ -144,7 +144,10 @@ int Tree::enumerate(Node& node, int most_added) {
     for (const auto& suspect : enumerator_.suspects()) {
       Terms terms = fixed_terms(node);
       for (int k = 0; k < added; ++k) terms.push_back(term_at(node, suspect[k]));
-      offer(std::move(terms));
+      // Where sizes count columns, a suspect may have several of one term, or only part of it.
+      std::sort(terms.begin(), terms.end());
+      terms.erase(std::unique(terms.begin(), terms.end()), terms.end());
+      if (candidates_.size_of(terms) == node.lo) offer(std::move(terms));
     }
   }
   return kLookAgain;
@@ -176,10 +179,10 @@ bool Tree::tune_if_worthwhile(Node& node) {
     const bool shrunk = node.count >= 22 && node.count <= 0.87 * node.tuned_count;
     if (!shrunk || room(node, prices_[0], node.lo) < 0.17 * std::pow(node.levels[0], 2)) return false;
   } else {
-    if (node.tuned_count > 0 && node.count > 0.7 * node.tuned_count) return false;
+    if (node.tuned_count > 0 && node.count > 0.75 * node.tuned_count) return false;
     const int dropped = node.size + node.spare - middle;
     const double dearest = prices_[0].floor(dropped) - prices_[0].floor(dropped - 1);
-    if (room(node, prices_[0], middle) < (node.tuned_count > 0 ? 25 : 16.0 / node.count) * dearest)
+    if (room(node, prices_[0], middle) < (node.tuned_count > 0 ? 15 : 16.0 / node.count) * dearest)
       return false;
   }
   work_ += kWorkBetweenLooks;
@@ -190,7 +193,8 @@ bool Tree::tune_if_worthwhile(Node& node) {
   node.lo = lo;
   price_drops(node, pooler_, prices_[1]);
   const double rival = std::max(room(node, prices_[1], middle), 0.0);
-  node.perspective = room(node, prices_[0], middle) <= (was_on ? 0.95 : 0.8) * rival;
+  // A small lead is worth more in a large subtree.
+  node.perspective = room(node, prices_[0], middle) <= ((was_on ? 0.83 : 0.68) + 0.004 * node.count) * rival;
   node.coupling_valid = !node.perspective;  // so that nothing is spent on keeping it
   return true;
 }
