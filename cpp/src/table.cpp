@@ -8,7 +8,17 @@
 namespace leapfit {
 namespace {
 
+constexpr Index kLine = 64;  // bytes
+
 const char* bytes(const Column& column) { return static_cast<const char*>(column.values); }
+
+// Between blocks the memory lies idle, and the hardware's own prefetcher is slow to start again. This asks
+// for the lines that follow at some distance. They may lie past the data, which a prefetch allows.
+void prefetch_ahead(const void* start, Index bytes, Index distance) {
+  const auto first = reinterpret_cast<std::uintptr_t>(start) + distance;
+  for (Index i = 0; i < bytes; i += kLine)
+    Eigen::internal::prefetch(reinterpret_cast<const char*>(first + i));
+}
 
 // NumPy arrays need not be aligned.
 template <class T>
@@ -26,6 +36,7 @@ void load_values(const Column& column, const Index* order, Index first, Index co
   if (order) {
     for (Index i = 0; i < count; ++i) out[i] = read<T>(from + order[first + i] * stride) - shift;
   } else if (stride == sizeof(T)) {
+    prefetch_ahead(from + first * stride, count * stride, count * stride);
     for (Index i = 0; i < count; ++i) out[i] = read<T>(from + (first + i) * sizeof(T)) - shift;
   } else {
     for (Index i = 0; i < count; ++i) out[i] = read<T>(from + (first + i) * stride) - shift;
@@ -83,6 +94,8 @@ bool load_adjacent(const Table& table, const Column& head, Index first, const do
   const Table rows_only{0, {}, table.order, table.offset};  // a local, which the stores below cannot alias
   const char* const start = bytes(head);
   const Index row_stride = head.stride;
+  constexpr Index kDistance = 8192;
+  const bool dense = !table.order && row_stride > 0 && row_stride <= 16 * cols;
   for (Index down = 0; down < rows; down += kSide) {
     const Index i = std::min(down, rows - kSide);
     const double* from[kSide];
@@ -92,6 +105,7 @@ bool load_adjacent(const Table& table, const Column& head, Index first, const do
     for (Index across = 0; across < cols; across += kSide) {
       const Index j = std::min(across, cols - kSide);
       const Pack centre = ploadu<Pack>(shift + j);
+      if (dense) prefetch_ahead(from[0], sizeof(Pack) * kSide, kDistance + across * sizeof(Pack));
       PacketBlock<Pack, kSide> tile;
       for (int k = 0; k < kSide; ++k) tile.packet[k] = psub(ploadu<Pack>(from[k] + j), centre);
       ptranspose(tile);
@@ -109,7 +123,6 @@ void Table::append(const MatrixIn& matrix) {
 }
 
 void Table::prefetch(Index first, Index count) const {
-  constexpr Index kLine = 64;  // bytes
   const char* last = nullptr;
   for (Index j = 0; j < cols(); ++j) {
     const Column& column = columns[j];

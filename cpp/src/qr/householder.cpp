@@ -15,6 +15,8 @@ constexpr int kTargets = kLanes >= 8 || EIGEN_ARCH_ARM64 ? 6 : 3;
 // Stopping here keeps denormals out. Columns have moderate lengths, so nothing that counts is lost.
 constexpr double kNegligibleSquare = 1e-250;
 
+using Steps = double[Panel::kWidth];
+
 struct Columns {
   double* data;
   Index stride;
@@ -57,9 +59,10 @@ void make_panel(Columns b, Index rows, Columns r, Panel& panel, const double* st
   }
 }
 
-// Applies a panel with vectors v to Count columns: b in the block, and r from the panel's first row on.
+// Applying a panel with vectors v to Count columns has two halves. The first finds what multiple of each
+// vector each column gains. The columns are b in the block, and r from the panel's first row on.
 template <int Width, int Count>
-void apply_panel(const Panel& panel, Columns v, Columns b, Index rows, Columns r) {
+void find_steps(const Panel& panel, Columns v, Columns b, Index rows, Columns r, Steps* steps) {
   Pack products[Count][Width];
   for (auto& column : products) std::fill_n(column, Width, all(0));
   for (Index i = 0; i < rows; i += kLanes) {
@@ -70,25 +73,29 @@ void apply_panel(const Panel& panel, Columns v, Columns b, Index rows, Columns r
       for (int c = 0; c < Count; ++c) products[c][k] = madd(vk, x[c], products[c][k]);
     }
   }
-
-  Pack steps[Count][Width];
   for (int c = 0; c < Count; ++c) {
     double step[Width];
     for (int k = 0; k < Width; ++k) {
       double product = sum(products[c][k]) + panel.head[k] * r[c][k];
       for (int l = 0; l < k; ++l) product += panel.overlap[k][l] * step[l];
-      step[k] = -panel.tau[k] * product;
+      steps[c][k] = step[k] = -panel.tau[k] * product;
       r[c][k] += panel.head[k] * step[k];
-      steps[c][k] = all(step[k]);
     }
   }
+}
 
+template <int Width, int Count>
+void take_steps(Columns v, Columns b, Index rows, const Steps* steps) {
+  Pack times[Count][Width];
+  for (int c = 0; c < Count; ++c) {
+    for (int k = 0; k < Width; ++k) times[c][k] = all(steps[c][k]);
+  }
   for (Index i = 0; i < rows; i += kLanes) {
     Pack x[Count];
     for (int c = 0; c < Count; ++c) x[c] = load(b[c] + i);
     for (int k = 0; k < Width; ++k) {
       const Pack vk = load(v[k] + i);
-      for (int c = 0; c < Count; ++c) x[c] = madd(vk, steps[c][k], x[c]);
+      for (int c = 0; c < Count; ++c) x[c] = madd(vk, times[c][k], x[c]);
     }
     for (int c = 0; c < Count; ++c) store(b[c] + i, x[c]);
   }
@@ -116,9 +123,18 @@ void Absorber::absorb_tile(Index column, Matrix& triangle) {
     with_constant<Panel::kWidth>(design_ - j, [&](auto width) {
       constexpr int kWidth = width;
       if (j >= column) make_panel<kWidth>(b.from(j), padded_rows_, r.from(j, j), panel);
-      for (Index target = std::max(column, j + kWidth); target < end; target += kTargets) {
+      // With all first halves before any second, the sums that end one overlap the products of the next.
+      Steps steps[kTile];
+      const Index first = std::max(column, j + kWidth);
+      for (Index target = first; target < end; target += kTargets) {
         with_constant<kTargets>(end - target, [&](auto count) {
-          apply_panel<kWidth, count>(panel, b.from(j), b.from(target), padded_rows_, r.from(target, j));
+          find_steps<kWidth, count>(panel, b.from(j), b.from(target), padded_rows_, r.from(target, j),
+                                    steps + (target - first));
+        });
+      }
+      for (Index target = first; target < end; target += kTargets) {
+        with_constant<kTargets>(end - target, [&](auto count) {
+          take_steps<kWidth, count>(b.from(j), b.from(target), padded_rows_, steps + (target - first));
         });
       }
     });
