@@ -144,6 +144,21 @@ def test_every_column_twice():
     assert twice.nodes < 100_000
 
 
+def test_copies_cost_nothing_when_other_columns_have_rules():
+    X, y = problem("chain", 16, 2, n=100)
+    once = lf.best_subsets(X, y, requires={1: [0]})
+    twice = lf.best_subsets(np.hstack([X, -X[:, 2:]]), y, requires={1: [0]})
+    assert subsets(twice) == subsets(once)
+    assert twice.nodes < 10_000
+
+
+def test_copy_is_kept_when_a_rule_tells_it_from_its_original():
+    X, _ = problem("independent", 3, 0, n=50)
+    X, y = X[:, [0, 0, 1, 2]], X @ [5, 3, 0.1]
+    assert subsets(lf.best_subsets(X, y, requires={0: [3]}, max_size=2)) == [[1], [1, 2]]
+    assert subsets(lf.best_subsets(X, y, requires={2: [1]}, max_size=2)) == [[0], [1, 2]]
+
+
 @pytest.mark.parametrize("threads", [1, 4])
 def test_several_dummy_traps(threads):
     rng = np.random.default_rng(3)

@@ -205,3 +205,25 @@ def test_order_scale_and_threads_change_nothing(family):
     again = lf.best_subsets(scaled, y[rows] * 1e-100, nbest=3)
     assert_array_equal(again.which, found.which[:, columns])
     assert_allclose(again.rss, found.rss * 1e-200, rtol=1e-7)
+
+
+@pytest.mark.parametrize("penalty", [1e4, 1e9, np.inf])
+def test_overwhelming_penalty_ranks_by_size_and_then_rss(penalty):
+    X, y = problem("chain", 12, 0, n=40)
+    rss = every_rss(X, y)
+    found = lf.best_subsets(X, y, criterion=penalty, nbest=len(rss))
+    assert_array_equal(masks_of(found.which), np.lexsort([rss, sizes_of(rss)]))
+
+
+def test_criterion_on_two_wide_terms_ends():
+    rng = np.random.default_rng(0)
+    data = {
+        "g": np.array(list("pqr"))[np.arange(60) % 3],
+        "h": np.array(list("uv"))[np.arange(60) % 2],
+        "b": rng.standard_normal(60),
+        "y": rng.standard_normal(60),
+    }
+    found = lf.regsubsets("y ~ 0 + g:h + b:h", data, hierarchy=False, criterion="aic", nbest=2, max_size=2)
+    cells, slopes = np.eye(6)[np.arange(60) % 6], np.eye(2)[np.arange(60) % 2] * data["b"][:, None]
+    rss = every_rss(np.hstack([cells, slopes]), data["y"], intercept=False)[[0, 63, 192, 255]]
+    assert_allclose(found.table["rss"], rss[np.argsort(60 * np.log(rss) + 2 * np.array([0, 6, 2, 8]))[:2]])

@@ -142,3 +142,22 @@ def test_ctrl_c_keeps_what_was_found(threads):
     found = caught.value.result
     assert not found.exact.all()
     assert_allclose(found.rss, ((y[:, None] - found.predict(X)) ** 2).sum(axis=0), rtol=1e-6)
+
+
+def test_lower_bounds_are_the_roots_whichever_thread_starts_first():
+    """The columns that are forced out make each thread slow to set up, so that they all start together."""
+    X, y = problem("chain", 40, 3, n=120)
+    X = np.hstack([X, np.random.default_rng(0).standard_normal((120, 3000))])
+    options = {"force_out": np.arange(40, 3040), "gap": 0.3}
+    alone = lf.best_subsets(X, y, threads=1, **options)
+    for _ in range(20):
+        assert_array_equal(lf.best_subsets(X, y, threads=8, **options).lower_bound, alone.lower_bound)
+
+
+@pytest.mark.parametrize("options", [{}, {"requires": {1: [0]}}, {"max_size": 70}])
+def test_no_time_at_all_gives_every_size_despite_dummy_traps(options):
+    rng = np.random.default_rng(0)
+    X = np.hstack([np.eye(4)[rng.integers(4, size=400)] for _ in range(30)])
+    y = X @ rng.standard_normal(120) + rng.standard_normal(400)
+    found = lf.best_subsets(X, y, time_limit=0, **options)
+    assert found.size.tolist() == list(range(1, options.get("max_size", 90) + 1))

@@ -123,7 +123,7 @@ void price_drops(Node& node, Pooler& pooler, Prices& prices, bool exactly) {
 int count_promising(Node& node, int added, double needed, Buffer<double>& gains) {
   if (!node.coupling_valid) couple_adds(node);
   const int m = node.count;
-  gains.resize(2 * m);
+  if (length(gains) < 2 * m) gains.resize(2 * m);
   double* const large = gains.data() + m;  // no set of the other columns reaches what is needed
   int count = 0, infinite = 0;
   double small = 0;

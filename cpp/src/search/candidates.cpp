@@ -106,14 +106,19 @@ void Candidates::apply_rules() {
 // sign.
 void Candidates::set_copies_aside() {
   next_copy.assign(term_count(), -1);
-  if (hierarchical) return;
+  std::vector<bool> ruled(term_count());  // such a term cannot stand in for its copy
+  for (const int t : free) {
+    for (const Index needed : needs(t)) {
+      if (!std::binary_search(forced.begin(), forced.end(), needed)) ruled[t] = ruled[needed] = true;
+    }
+  }
   std::minstd_rand random;
   const Vector probe = Vector::NullaryExpr(unit_.rows(), [&] { return 1.0 * random() / random.max() - 0.5; });
   const double reach = kRoundingRemainder * probe.norm();
   std::vector<std::pair<double, Index>> products;
   for (const int t : free) {
     const Index j = terms_[t].columns[0];
-    if (width(t) == 1) products.emplace_back(std::abs(unit_.col(j).dot(probe)), j);
+    if (width(t) == 1 && !ruled[t]) products.emplace_back(std::abs(unit_.col(j).dot(probe)), j);
   }
   std::sort(products.begin(), products.end());
 
@@ -175,6 +180,19 @@ Matrix Candidates::project(const Indices& fixed, const Indices& free) const {
   if (k == 0) return work;
   for (Index j = 0; j < k; ++j) reflect_first_column(work.bottomRightCorner(rows - j, work.cols() - j));
   return work.bottomRightCorner(rows - k, work.cols() - k);
+}
+
+Terms Candidates::without_aliased(Terms order) const {
+  Indices columns = columns_of(order);
+  if (factor_.intercept) columns.insert(columns.begin(), 0);
+  std::vector<int> kept(term_count());
+  for (const Index j : solve(factor_, columns, tolerance_).kept) {
+    if (j >= factor_.intercept) ++kept[term_of(columns[j])];
+  }
+  order.erase(std::remove_if(order.begin(), order.end(), [&](int t) { return kept[t] < width(t); }),
+              order.end());
+  remove_orphans({}, order);
+  return order;
 }
 
 std::vector<Model> Candidates::fit_prefixes(const Terms& order, Index shortest) const {

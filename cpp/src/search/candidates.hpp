@@ -44,6 +44,8 @@ class Candidates {
   // Fits each prefix of `order` that has at least `shortest` terms, by one QR. Stops at an aliased column.
   std::vector<Model> fit_prefixes(const Terms& order, Index shortest) const;
   bool aliased(const Terms& terms) const { return fit_prefixes(terms, length(terms)).empty(); }
+  // `order` without the terms that have a column in the span of those before it, or that need such a term.
+  Terms without_aliased(Terms order) const;
 
   const SearchOptions& options;
   Terms forced, free, unusable;

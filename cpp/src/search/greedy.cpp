@@ -126,7 +126,7 @@ void take_greedily(Projection& rest, double sign, const Allowed& allowed, const 
                    const std::function<bool()>& hurry, Terms& taken) {
   Terms terms;
   std::vector<double> scores;
-  for (bool hurried = false; more();) {
+  for (bool hurried = false; more(hurried);) {
     if (!hurried) {
       terms = rest.terms(), scores = rest.gains();
       for (double& score : scores) score *= sign;
@@ -150,7 +150,8 @@ Terms forward_order(const Candidates& candidates, const std::function<bool()>& h
   Projection rest = Projection::after(candidates, order, candidates.free);
   take_greedily(
       rest, 1, [&](int term) { return has_needs(candidates, order, term); },
-      [&] { return candidates.size_of(order) < candidates.most_size; }, hurry, order);
+      [&](bool hurried) { return candidates.size_of(order) < (hurried ? 4 : 1) * candidates.most_size; },
+      hurry, order);
   return order;
 }
 
@@ -175,7 +176,7 @@ Terms backward_order(const Candidates& candidates, const std::function<bool()>& 
           return other == term || !candidates.brings(other, term) || holds(removed, other);
         });
       },
-      [&] { return removed.size() < in.size(); }, hurry, removed);
+      [&](bool) { return removed.size() < in.size(); }, hurry, removed);
   order = candidates.forced;
   order.insert(order.end(), removed.rbegin(), removed.rend());
   return order;
@@ -210,8 +211,10 @@ void swap_terms(const Candidates& candidates, const Terms& order, Podium& podium
   }
 }
 
-void seed_prefixes(const Candidates& candidates, const Terms& order, Index shortest, Podium& podium) {
-  for (Model& model : candidates.fit_prefixes(order, shortest)) podium.seed(std::move(model));
+bool seed_prefixes(const Candidates& candidates, const Terms& order, Index shortest, Podium& podium) {
+  std::vector<Model> models = candidates.fit_prefixes(order, shortest);
+  for (Model& model : models) podium.seed(std::move(model));
+  return shortest + length(models) > length(order);
 }
 
 }  // namespace leapfit::search

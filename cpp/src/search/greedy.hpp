@@ -9,7 +9,7 @@ namespace leapfit::search {
 
 // Each takes the best term, or removes the worst, until none is left, by reflections. They respect every
 // rule. `hurry` is asked at each step. Once it says so, the remaining terms are taken in the order of their
-// last scores.
+// last scores, and may be aliased, so the forward order then has some to spare.
 Terms forward_order(const Candidates& candidates, const std::function<bool()>& hurry);
 Terms backward_order(const Candidates& candidates, const std::function<bool()>& hurry);
 
@@ -21,7 +21,8 @@ void swap_terms(const Candidates& candidates, const Terms& order, Podium& podium
 // also starts from each of its prefixes.
 void swap_columns(const Candidates& candidates, const Terms& order, Podium& podium, Watch& watch);
 
-// Seeds the podium with each prefix of `order` from `shortest` terms on.
-void seed_prefixes(const Candidates& candidates, const Terms& order, Index shortest, Podium& podium);
+// Seeds the podium with each prefix of `order` from `shortest` terms on. Returns false if an aliased column
+// ended them early.
+bool seed_prefixes(const Candidates& candidates, const Terms& order, Index shortest, Podium& podium);
 
 }  // namespace leapfit::search

@@ -6,6 +6,9 @@
 namespace leapfit::search {
 namespace {
 
+// More than the logarithm of any ratio of residuals, so a higher charge would change no order.
+constexpr double kOverwhelming = 50;
+
 bool wins_tie(int size, const Indices& terms, const Model& other) {
   return std::tie(size, terms) < std::tie(other.size, other.subset.terms);
 }
@@ -14,22 +17,23 @@ bool wins_tie(int size, const Indices& terms, const Model& other) {
 
 Podium::Podium(const Candidates& candidates)
     : candidates_(candidates),
-      scale_(candidates.most_size + 1, 1),
-      offset_(scale_.size(), 0),
-      ranks_(scale_.size()),
-      cutoffs_(scale_.size()) {
+      charge_(candidates.most_size + 1, 0),
+      offset_(charge_.size(), 0),
+      ranks_(charge_.size()),
+      cutoffs_(charge_.size()) {
   const double parameter = candidates.options.parameter, df = static_cast<double>(candidates.most_columns);
   const int least = candidates.least_size();
   for (int size = 0; size <= candidates.most_size; ++size) {
     switch (candidates.options.criterion) {
       case Criterion::penalty:
-        scale_[size] = std::exp(std::clamp(parameter * (size - least) / candidates.nobs(), 0.0, 600.0));
+        charge_[size] =
+            std::min(parameter / 2 / candidates.nobs(), kOverwhelming) * std::max(size - least, 0);
         break;
       case Criterion::cp:
         offset_[size] = 2 * size * std::pow(parameter / candidates.response_norm, 2);
         break;
       case Criterion::adjusted:
-        scale_[size] = size < df ? df / (df - size) : 1e250;
+        charge_[size] = size < df ? std::log(df / (df - size)) / 2 : 2 * kOverwhelming;
         break;
       case Criterion::none:
         break;
@@ -40,18 +44,20 @@ Podium::Podium(const Candidates& candidates)
 
 Podium::Podium(const Podium& other)
     : candidates_(other.candidates_),
-      scale_(other.scale_),
+      charge_(other.charge_),
       offset_(other.offset_),
       ranks_(other.ranks_),
       present_(other.present_),
-      cutoffs_(scale_.size()),
+      cutoffs_(charge_.size()),
       contested_(other.contested()) {
   for (int size = 0; size < length(cutoffs_); ++size) cutoffs_[size] = other.cutoff(size);
 }
 
-double Podium::value(int size, double norm) const {
-  return std::sqrt(scale_[size] * std::pow(std::max(norm, candidates_.perfect_norm), 2) + offset_[size]);
+double Podium::level(int size, double norm) const {
+  return std::sqrt(std::pow(std::max(norm, candidates_.perfect_norm), 2) + offset_[size]);
 }
+
+double Podium::value(int size, double norm) const { return charge_[size] + std::log(level(size, norm)); }
 
 bool Podium::offer(Terms terms) {
   std::sort(terms.begin(), terms.end());
@@ -97,7 +103,8 @@ Podium::Outcome Podium::place_with_copies(Model model) {
 
 Podium::Outcome Podium::place(Model model) {
   const int size = model.size;
-  const double own = value(size, model.norm), error = std::sqrt(scale_[size]) * model.error;
+  const double own = value(size, model.norm);
+  const double error = std::log1p(model.error / level(size, model.norm)) + 4 * kEpsilon * charge_[size];
   const std::lock_guard lock(mutex_);
   if (present_.count(model.subset.terms)) return {};
   std::vector<Entry>& rank = ranks_[slot(size)];
@@ -127,7 +134,7 @@ void Podium::lower_cutoffs(int size) {
   if (!last) return;
   const bool all = candidates_.sized_by_columns();
   for (int k = all ? 0 : size; k <= (all ? candidates_.most_size : size); ++k) {
-    const double rss = (std::pow(last->value + last->error, 2) - offset_[k]) / scale_[k];
+    const double rss = std::exp(2 * (last->value + last->error - charge_[k])) - offset_[k];
     const double norm = std::sqrt(std::max(rss, 0.0) / (1 + candidates_.options.gap));
     cutoffs_[k] = norm < candidates_.perfect_norm ? -1 : norm;  // no model counts as better than perfect
   }

@@ -28,7 +28,7 @@ class Podium {
   double cutoff(int size) const { return cutoffs_[size].load(std::memory_order_relaxed); }
   // Grows whenever a cutoff falls.
   int version() const { return version_.load(std::memory_order_acquire); }
-  // What is minimized, as a length.
+  // What is minimized: the logarithm of a length, which no penalty can overflow.
   double value(int size, double norm) const;
 
   // Whether subsets whose residuals are at least `floor` can do no better than tie with the last place.
@@ -51,11 +51,12 @@ class Podium {
   Outcome place(Model model);
   Outcome place_with_copies(Model model);
   void lower_cutoffs(int size);
+  double level(int size, double norm) const;
   int slot(int size) const { return candidates_.sized_by_columns() ? 0 : size; }
   const Entry* last_place(int size) const;
 
   const Candidates& candidates_;
-  std::vector<double> scale_, offset_;  // by size: value^2 = scale * RSS + offset
+  std::vector<double> charge_, offset_;  // by size: value = charge + log(RSS + offset) / 2
   std::vector<std::vector<Entry>> ranks_;
   std::set<Indices> present_;
   std::vector<std::atomic<double>> cutoffs_;

@@ -45,7 +45,8 @@ void Pool::run(const std::function<void(int)>& work) {
 
 bool Pool::stopping() {
   constexpr double kAlone = 1e-4;  // seconds: a few times what a thread costs to start
-  if (!started_ && threads_ > 1 && watch_.seconds() > start_ + kAlone) {
+  // Not before worker 0 has taken the first task, since the floors that it writes must be those of the root.
+  if (!started_ && threads_ > 1 && workers_[0].busy && watch_.seconds() > start_ + kAlone) {
     started_ = true;
     try {
       for (int worker = 1; worker < threads_; ++worker)

@@ -14,8 +14,15 @@ void seed(const Candidates& candidates, Podium& podium, Watch& watch) {
   const Method method = candidates.options.method;
   const bool structured = candidates.grouped || candidates.hierarchical;
   const auto hurry = [&] { return watch.expired(); };
-  const auto seed_path = [&](Terms order) {
-    while (candidates.size_of(order) > candidates.most_size) order.pop_back();
+  const auto cut = [&](Terms order) {
+    for (int size = candidates.size_of(order); size > candidates.most_size; order.pop_back())
+      size -= candidates.size_of(order.back());
+    return order;
+  };
+  const auto seed_path = [&](const Terms& whole) {
+    Terms order = cut(whole);
+    if (seed_prefixes(candidates, order, length(candidates.forced), podium)) return order;
+    order = cut(candidates.without_aliased(whole));
     seed_prefixes(candidates, order, length(candidates.forced), podium);
     return order;
   };

@@ -160,7 +160,7 @@ class LocalSearch {
         base_(candidates.size_of(candidates.forced)),
         most_(std::min(candidates.most_size - base_, gram_.count())),
         best_(most_ + 1) {
-    best_[0].rss = 1;
+    best_[0] = {{}, 1, value(0, 1)};
   }
 
   void start_from(const Terms& order) {
@@ -214,7 +214,7 @@ class LocalSearch {
  private:
   struct Best {
     Terms members;  // sorted positions among the free columns
-    double rss = kInfinity;
+    double rss = kInfinity, value = kInfinity;
   };
 
   bool expired(const Tableau& tableau) {
@@ -229,8 +229,7 @@ class LocalSearch {
   bool competitive(int size) const {
     if (!candidates_.sized_by_columns()) return true;
     Index better = 0;
-    for (int other = 0; other <= most_; ++other)
-      better += value(other, best_[other].rss) < value(size, best_[size].rss);
+    for (int other = 0; other <= most_; ++other) better += best_[other].value < best_[size].value;
     return better < candidates_.options.nbest;
   }
   bool hopeless(int size) const { return candidates_.sized_by_columns() && size > 2 * size_of_least_ + 8; }
@@ -243,9 +242,9 @@ class LocalSearch {
     if (!beats() && tableau.rss() <= best.rss * (1 + 1e-10) + 1e-14) return;  // it has been here before
     for (int swaps = 0; swaps < size + 20 && !expired(tableau) && tableau.swap_best();) ++swaps;
     if (tableau.size() == size && beats()) {
-      best = {tableau.members(), tableau.rss()}, improved_ = true;
+      best = {tableau.members(), tableau.rss(), value(size, tableau.rss())}, improved_ = true;
       std::sort(best.members.begin(), best.members.end());
-      if (value(size, best.rss) < least_value_) least_value_ = value(size, best.rss), size_of_least_ = size;
+      if (best.value < least_value_) least_value_ = best.value, size_of_least_ = size;
     } else if (best.rss < kInfinity) {
       tableau.move_to(best.members);
     }
