@@ -14,7 +14,7 @@ CORRELATED = "blocks45 blocks50 latent50 latent55 diabetes50 diabetes55 spectra4
 BY_BIC = "noise60 corr80 weak50 sparse80 innsbruck41 diabetes64"
 FEW_OF_MANY = {"noise100": 6, "noise300": 4, "sparse300": 4, "corr300": 4, "noise900": 3, "diabetes64": 8}
 FRONTIER = "noise150 sparse140 half100 weak120 corr70 diabetes64"
-LONG = "noise170 weak120 corr62 diabetes64"
+LONG = "noise160 weak120 corr62 diabetes64"
 QUICK = "corr24"
 
 # The package, the call on x and y, and the RSS of the models that it found.
