@@ -176,3 +176,25 @@ def test_best_subsets_are_those_of_the_rows():
 def test_refusals(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_few_wide_rows_are_stacked_until_a_triangle_is_smaller(intercept):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60, 80)) + np.repeat([0, 50, -50, 5, 0, 9], 10)[:, None]
+    y, w = rng.normal(size=60), rng.integers(0, 4, 60)
+    total, heights = lf.RunningQR(80, intercept=intercept), []
+    for end in range(10, 61, 10):
+        part = slice(end - 10, end)
+        total.merge(lf.RunningQR(80, intercept=intercept).add(X[part], y[part], w[part]))
+        heights.append(len(total.factor.r))
+        expected = lf.ols(X[:end, :3], y[:end], weights=w[:end], intercept=intercept)
+        found = total.factor.solve(range(3))
+        np.testing.assert_allclose([*found.coef, found.aic], [*expected.coef, expected.aic], rtol=1e-9)
+    assert heights == [10, 20, 30, 40, 81 + intercept, 81 + intercept]
+
+
+def test_a_fit_of_a_frame_prints_its_names():
+    X, y = pd.DataFrame({"rain": [1.0, 2, 4, 7]}), [1.0, 3, 2, 5]
+    assert "\nrain " in repr(lf.ols(X, y))
+    assert "\nrain " in repr(lf.RunningQR(1).add(X, y).solve())

@@ -36,7 +36,8 @@ struct BadValue : std::domain_error {
 // One pass over the rows: 2 n p (p + 2 m) flops for p design columns and m responses. Throws BadValue.
 Factor factorize(const Problem& problem, int threads);
 
-// The factor of the rows of both, in O(p^3). They must have the same columns.
+// The factor of the rows of both, in O(p^3), or O(n p) while the rows are few enough to be kept as they are.
+// They must have the same columns.
 Factor merge(const Factor& a, const Factor& b);
 
 }  // namespace leapfit

@@ -193,6 +193,9 @@ void check_range(const Factor& factor) {
   }
 }
 
+// Whether so few rows are kept as they are, in place of a triangle.
+bool keeps_rows(Index rows, Index design) { return 2 * rows <= design; }
+
 void undo_scaling(Factor& factor, const Vector& scale) {
   factor.r *= scale.cwiseInverse().asDiagonal();
   check_range(factor);
@@ -243,7 +246,7 @@ void Factorizer::operator()(const Problem& problem, int threads, Factor& factor)
   if (problem.intercept && factor.nobs > 0) find_centre(problem, mean_weight, factor.shift);
   Rows rows{problem, factor.shift};
 
-  if (2 * n <= problem.design()) {
+  if (keeps_rows(n, problem.design())) {
     factor.r.resize(n, cols);
     for (Index b = 0; b < blocks_in(n); ++b) {
       rows.load(b * kBlockRows, factor.r.middleRows(b * kBlockRows, rows.rows_in(b)));
@@ -291,6 +294,14 @@ Factor merge(const Factor& a, const Factor& b) {
   // The shift of the heavier part is central to the whole.
   const Vector& shift = safe_norm(a.r.col(0)) >= safe_norm(b.r.col(0)) ? a.shift : b.shift;
   const Index design = a.design(), cols = a.r.cols();
+  Factor both{{}, shift, a.responses, a.intercept, a.nobs + b.nobs, a.log_weights + b.log_weights};
+  if (keeps_rows(a.r.rows() + b.r.rows(), design)) {
+    both.r.resize(a.r.rows() + b.r.rows(), cols);
+    for (Index j = 0; j < cols; ++j) both.r.col(j) << a.shifted(j, shift[j]), b.shifted(j, shift[j]);
+    check_range(both);
+    return both;
+  }
+
   Matrix upper(a.r.rows(), cols), lower(b.r.rows(), cols);
   Vector scale(cols);
   for (Index j = 0; j < cols; ++j) {
@@ -300,7 +311,6 @@ Factor merge(const Factor& a, const Factor& b) {
     if (scale[j] != 1) upper.col(j) *= scale[j], lower.col(j) *= scale[j];
   }
 
-  Factor both{{}, shift, a.responses, a.intercept, a.nobs + b.nobs, a.log_weights + b.log_weights};
   Absorber absorber(design + 1, design, cols);
   if (upper.rows() < lower.rows()) upper.swap(lower);
   if (upper.rows() > design) {

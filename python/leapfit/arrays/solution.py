@@ -192,7 +192,7 @@ class Solution(Statistics):
     def __repr__(self) -> str:
         from leapfit.report.arrays import solution_text
 
-        return solution_text(self)
+        return solution_text(self, self._names)
 
     def _state(self) -> _stored.State:
         several = self._response != 0

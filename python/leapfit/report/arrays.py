@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _MOST_ROWS = 20
 
 
-def solution_text(solution: Solution) -> str:
+def solution_text(solution: Solution, names: list[str] | None) -> str:
     """The size of the problem, then a row per coefficient or, with several responses, per response."""
     width = len(solution.aliased)
     title = f"{type(solution).__name__} of {_count(solution.nobs, 'row')}, {_count(width, 'coefficient')}"
@@ -26,7 +26,8 @@ def solution_text(solution: Solution) -> str:
         rows = [f"y{j}" for j in range(count)]
         table = _first_rows(rows, {"sigma": solution.sigma, "r_squared": solution.r_squared})
         return "\n".join([f"{title}, {_count(count, 'response')}", *table])
-    rows = ["(Intercept)"] * solution.intercept + [f"x{j}" for j in range(width - solution.intercept)]
+    unnamed = [f"x{j}" for j in range(width - solution.intercept)]
+    rows = ["(Intercept)"] * solution.intercept + (names or unnamed)
     columns = {"coef": solution.coef, "std_err": solution.std_err, "t_values": solution.t_values}
     sigma, r_squared = format_number(solution.sigma, 4), format_number(solution.r_squared, 4)
     last = f"sigma {sigma} on {solution.df_residual} degrees of freedom, r_squared {r_squared}"
