@@ -159,3 +159,14 @@ def test_a_threaded_stack_with_one_response_for_all():
 def test_lstsq_refusals(X, y, message):
     with pytest.raises(ValueError, match=message):
         lf.lstsq(X, y)
+
+
+def test_keys_from_several_columns():
+    cars = lf.datasets.load("mtcars")
+    keys = cars[["am", "vs"]].assign(vs=cars.vs.map({0: "v", 1: "s"}))
+    fits = lf.ols_by(cars[["wt"]], cars.mpg, keys)
+    assert fits.keys.tolist() == [(0, "s"), (0, "v"), (1, "s"), (1, "v")]
+    np.testing.assert_allclose(fits.coef[1], lf.lm("mpg ~ wt", cars, subset="am == 0 & vs == 0").coef)
+    np.testing.assert_allclose(fits.predict(cars[["wt"]], keys), fits.fitted)
+    with pytest.raises(ValueError, match="missing key at row 2"):
+        lf.ols_by(cars[["wt"]], cars.mpg, keys.assign(am=keys.am.mask(np.arange(32) == 2)))

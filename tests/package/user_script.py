@@ -1,6 +1,6 @@
 """A user's code. It must pass mypy --strict against the installed package, and it must run."""
 
-from typing import assert_type
+from typing import Protocol, assert_type
 
 import numpy as np
 import pandas as pd
@@ -18,8 +18,17 @@ def largest_influence(model: lf.Model) -> float:
     return float(model.cooks_distance().max())
 
 
+class Blocks(Protocol):  # what a Dask array or frame has
+    def to_delayed(self) -> object: ...
+
+
+def fit_on_a_cluster(X: Blocks, y: NDArray[np.float64]) -> lf.Solution:
+    return assert_type(lf.ols(X, y), lf.Solution)
+
+
 cars = assert_type(lf.datasets.load("mtcars"), pd.DataFrame)
 fit = sparse_fit(cars[["wt", "hp", "qsec"]].to_numpy(), cars["mpg"].to_numpy())
+assert_type(lf.ols(cars[["wt"]], cars["mpg"]), lf.Fit)
 assert_type(fit.hatvalues(), NDArray[np.float64])
 print(fit.coef[0] + 1, fit.r_squared < 1, fit.confint(0.9)[:, 0])
 

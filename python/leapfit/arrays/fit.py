@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, Self, overload
 
 import numpy as np
 
@@ -26,6 +26,23 @@ _MOST_ENTRIES_COPIED = 1 << 20
 _quietly = np.errstate(all="ignore")
 
 
+class DaskCollection(Protocol):
+    def to_delayed(self) -> Any: ...
+
+
+@overload
+def ols(
+    X: DaskCollection,
+    y: ArrayLike,
+    *,
+    weights: ArrayLike | None = None,
+    intercept: bool = True,
+    tol: float | None = None,
+    threads: int | None = None,
+) -> Solution: ...
+
+
+@overload
 def ols(
     X: ArrayLike | Columns,
     y: ArrayLike,
@@ -35,7 +52,19 @@ def ols(
     tol: float | None = None,
     copy: bool | None = None,
     threads: int | None = None,
-) -> Fit:
+) -> Fit: ...
+
+
+def ols(
+    X: Any,
+    y: ArrayLike,
+    *,
+    weights: ArrayLike | None = None,
+    intercept: bool = True,
+    tol: float | None = None,
+    copy: bool | None = None,
+    threads: int | None = None,
+) -> Fit | Solution:
     """Fit a linear model by Householder QR.
 
     Parameters
@@ -68,7 +97,7 @@ def ols(
         from leapfit.adapters.dask import factor_of
 
         factor = factor_of(X, y, weights, intercept, tol, threads)
-        return factor.solve(several=np.ndim(y) == 2)._named(inputs.column_names(X))  # type: ignore[return-value]
+        return factor.solve(several=np.ndim(y) == 2)._named(inputs.column_names(X))
     x, response, w = inputs.as_rows(X, y, weights)
     # A formula may have no terms at all.
     intercept = (

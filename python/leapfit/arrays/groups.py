@@ -41,6 +41,7 @@ def ols_by(
         As in `ols`.
     by : array_like of shape (n,)
         Each row's key, in any order: numbers, strings, dates, categories or tuples. None may be missing.
+        A pandas frame of several columns gives tuples.
     vcov : bool
         Whether to keep what `GroupFits.vcov` needs, which is a square matrix for each group.
 
@@ -127,6 +128,10 @@ def _as_keys(by: Any, n_rows: int) -> pd.Index[Any]:
 
     if np.ma.is_masked(by):
         by = by.tolist()  # with None where it is masked
+    if isinstance(by, pd.DataFrame) and by.shape[1] > 1:
+        if by.isna().any(axis=None):
+            raise ValueError(f"by has a missing key at row {np.argmax(by.isna().any(axis=1))}")
+        by = list(by.itertuples(index=False, name=None))
     # NumPy would turn a list's numbers into text beside strings, and would lose a categorical's order.
     if not isinstance(by, list | tuple | pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
         by = np.asarray(by)
