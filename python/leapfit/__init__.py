@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from leapfit.inference import anova as anova
     from leapfit.inference import aov as aov
     from leapfit.inference import bptest as bptest
+    from leapfit.inference import coeftest as coeftest
     from leapfit.inference import cor_matrix as cor_matrix
     from leapfit.inference import cor_test as cor_test
     from leapfit.inference import describe_by as describe_by
@@ -58,6 +59,7 @@ _LAZY = {
         "anova",
         "aov",
         "bptest",
+        "coeftest",
         "cor_matrix",
         "cor_test",
         "describe_by",

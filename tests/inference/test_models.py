@@ -1,5 +1,7 @@
 """Tables and tests on a model, against refitting and identities. No R is needed."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -197,3 +199,22 @@ def test_samples_against_scipy(d):
 def test_bad_input_is_named(d, call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call(d)
+
+
+def test_coeftest_gives_what_lmtest_does():
+    m = lf.lm("mpg ~ wt + I(2 * wt) + factor(cyl)", lf.datasets.load("mtcars"), weights="1/disp")
+    robust = pickle.loads(pickle.dumps(lf.coeftest(m, "HC3")))
+    from_r = [3.41288992820968e-15, 4.6559992170022e-05, 0.0128552917719281, 0.0206159738974904]
+    assert_allclose(robust["Pr(>|t|)"], from_r, rtol=1e-9)
+    assert str(robust).splitlines()[1:7] == [
+        "t test of coefficients:",
+        "",
+        "             Estimate Std. Error t value  Pr(>|t|)    ",
+        "(Intercept)  37.12632    2.41190 15.3930 3.413e-15 ***",
+        "wt           -4.38603    0.91176 -4.8105 4.656e-05 ***",
+        "factor(cyl)6 -3.85817    1.45175 -2.6576   0.01286 *  ",
+    ]
+    assert_allclose(lf.coeftest(m).table, m.summary().table.dropna())
+    for wrong in ("HC9", m.vcov()):
+        with pytest.raises(ValueError, match="vcov must be"):
+            lf.coeftest(m, wrong)

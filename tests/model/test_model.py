@@ -169,3 +169,26 @@ def test_a_prediction_that_the_data_do_not_determine_warns(cars):
     cars.loc["car 5", "twice"] = 0
     with pytest.warns(UserWarning, match="1 of the new rows, the first being 'car 5'"):
         m.predict(cars)
+
+
+def test_predicting_from_a_row_a_column_or_records():
+    cars = lf.datasets.load("mtcars").set_axis([f"car {j}" for j in range(32)])
+    cars["g"] = cars.am.map({0: "a", 1: "m"})
+    m, simple = lf.lm("mpg ~ log(wt) + g + factor(cyl)", cars), lf.lm("mpg ~ wt", cars)
+    assert_series_equal(m.predict(cars.iloc[3]), m.fitted[3:4], check_names=False, check_index_type=False)
+    assert_allclose(m.predict(cars[:4].to_dict("records")), m.fitted[:4])
+    assert_series_equal(simple.predict(cars.wt), simple.fitted, check_names=False)
+
+
+def test_weights_from_a_fit_that_dropped_rows_of_a_repeated_index():
+    cars = lf.datasets.load("mtcars").reset_index(drop=True)
+    cars.loc[[2, 9], "wt"] = np.nan
+    first, second = (lf.lm("mpg ~ wt", d) for d in (cars, cars.set_axis(np.arange(32) % 5)))
+    assert_allclose(*(m.update(weights=1 / m.fitted**2).coef for m in (first, second)))
+    with pytest.raises(ValueError, match="index does not match"):
+        second.update(weights=second.fitted.sort_values())
+
+
+def test_an_empty_subset_is_not_blamed_on_its_missing_values():
+    with pytest.raises(ValueError, match="subset keeps no row"):
+        lf.lm("y ~ x", {"y": [1, 2, 4], "x": [1, 2, 3], "g": ["a", None, "b"]}, subset="g == 'c'")

@@ -362,3 +362,35 @@ def test_long_data_with_a_rare_missing_value_and_a_later_change():
             read_again()
     values[0, 1] = np.nan
     assert lf.regsubsets("y ~ a + b", d).model(1).nobs == 399_999
+
+
+@pytest.mark.parametrize(
+    "derive",
+    [
+        lambda m: lf.step(m, trace=False),
+        lambda m: lf.step_p(m, "backward"),
+        lambda m: lf.regsubsets(m),
+        lambda m: lf.regsubsets(m, by="column"),
+        lambda m: lf.cv_subsets(m),
+    ],
+)
+def test_what_is_made_of_a_split_model_predicts_after_pickling(derive):
+    model = lf.regsubsets("mpg ~ factor(cyl) + wt + hp + qsec", CARS, by="column").model(3)
+    loaded = pickle.loads(pickle.dumps(derive(model)))
+    loaded = loaded if isinstance(loaded, lf.Model) else loaded.model(3)
+    by_hand = lf.lm("mpg ~ I(cyl == 6) + wt + hp", CARS)
+    assert list(loaded.coef.index) == ["(Intercept)", "factor(cyl)6", "wt", "hp"]
+    assert_allclose(loaded.predict(CARS[:5]), by_hand.fitted[:5])
+    assert_allclose(loaded.update(data=CARS[3:]).coef, by_hand.update(data=CARS[3:]).coef)
+
+
+def test_a_split_model_splits_again_and_stores_only_what_it_uses():
+    formula = "mpg ~ factor(cyl) + factor(gear) + wt"
+    once = lf.regsubsets(formula, CARS, by="column", force_out=["factor(cyl)8"]).model(4)
+    twice = lf.regsubsets(once, by="column", force_out=["factor(gear)4"]).model(3)
+    by_hand = lf.lm("mpg ~ I(cyl == 6) + I(gear == 5) + wt", CARS)
+    assert_allclose(pickle.loads(pickle.dumps(twice)).predict(CARS), by_hand.fitted)
+    smaller = twice.update(f". ~ . - {twice.terms[0]}")
+    assert b"cyl" in pickle.dumps(twice)
+    assert b"cyl" not in pickle.dumps(smaller)
+    assert_allclose(smaller.update(data=CARS[["mpg", "gear", "wt"]]).coef, smaller.coef)

@@ -35,6 +35,8 @@ class Dataset:
     ----------
     constants, computed, memory : dict
         What is known so far: constants by name, variables by label, and what each call learnt.
+    renamed : dict
+        The coefficient's name, for a variable that is not called by it.
     """
 
     def __init__(
@@ -46,6 +48,7 @@ class Dataset:
         self.constants: dict[str, Value] = {}
         self.computed: dict[str, Value] = {}
         self.memory: dict[str, Memory] = {}
+        self.renamed: dict[str, str] = {}
 
     def changed(
         self, frame: Frame | None, functions: Mapping[str, Any] | None, contrasts: Contrasts

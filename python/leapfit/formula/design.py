@@ -86,6 +86,8 @@ class Design:
             self._blocks.append(block)
             self.names += block.names
             columns += block.columns
+        if renamed := sample.dataset.renamed:
+            self.names = [renamed.get(name, name) for name in self.names]
         self.columns = Columns(columns, sample.n_rows)
 
     @cached_property
@@ -121,11 +123,7 @@ class Design:
 
     def on_new_rows(self, frame: Frame, functions: Mapping[str, Any], offset: Floats | None) -> NewRows:
         """The same columns for new data. `offset` stands for the fit's offset argument."""
-        dataset = self.sample.dataset
-        values = {
-            label: self._new_variable(node, dataset.new_value(node, frame, functions))
-            for label, node in self.formula.predictors.items()
-        }
+        dataset, values = self.sample.dataset, self.new_variables(frame, functions)
         offsets = {
             node.text: vector(dataset.new_value(node, frame, functions), node.text)
             for node in self.formula.offsets
@@ -147,6 +145,13 @@ class Design:
             [c for block in blocks for c in block.columns], frame.n_rows if rows is None else len(rows)
         )
         return NewRows(columns, _total([vector(values[label], label) for label in offsets]), rows)
+
+    def new_variables(self, frame: Frame, functions: Mapping[str, Any]) -> dict[str, Value]:
+        """The predictors on all rows of new data, with the levels and contrasts of the fit."""
+        return {
+            label: self._new_variable(node, self.sample.dataset.new_value(node, frame, functions))
+            for label, node in self.formula.predictors.items()
+        }
 
     def _new_variable(self, node: Node, value: Value) -> Value:
         fitted = self.variables[node.text]

@@ -118,10 +118,13 @@ def _aligned(vector: Any, index: pd.Index[Any] | None, n_rows: int, needed: Mask
         if len(value) != n_rows:
             raise ValueError(f"its length is {len(value):,}, but the data have {n_rows:,} rows")
         return value
-    comparable = vector.index.is_unique and vector.index.nlevels == index.nlevels and len(value) > 0
-    rows: Rows = vector.index.get_indexer(index) if comparable else np.full(n_rows, -1)
+    rows: Rows = np.full(n_rows, -1)
+    if vector.index.is_unique and vector.index.nlevels == index.nlevels:
+        rows = vector.index.get_indexer(index)
+    elif needed is not None and vector.index.equals(index[needed]):  # as a fit's results by row have
+        rows[needed] = np.arange(len(value))
     absent = rows < 0
-    if not comparable or (absent if needed is None else absent & needed).any():
+    if (n_rows and absent.all()) or (absent if needed is None else absent & needed).any():
         raise ValueError("its index does not match the data's; to match by position, pass its .to_numpy()")
     value = value.take(rows)
     if isinstance(value, Factor):

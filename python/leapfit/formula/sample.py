@@ -256,7 +256,7 @@ def choose_sample(
         return Sample(dataset, extras, None, 0, assumed_complete=assumed)
     rows = np.flatnonzero(kept)
     n_chosen = frame.n_rows if chosen is None else int(np.count_nonzero(chosen))
-    if not n_chosen:
+    if not n_chosen or ("subset" in extras and not (extras["subset"].values > 0).any()):
         raise ValueError("subset keeps no row")
     if not len(rows):
         raise _no_rows(dataset, [*formula.used, *removed], extras)

@@ -8,13 +8,14 @@ from leapfit.inference.diagnostics import bptest, influence_measures, outlier_te
 from leapfit.inference.means import t_test
 from leapfit.inference.normality import shapiro_test
 from leapfit.inference.single_terms import add1, drop1
-from leapfit.inference.summaries import regression_report, summary
+from leapfit.inference.summaries import coeftest, regression_report, summary
 
 __all__ = [
     "add1",
     "anova",
     "aov",
     "bptest",
+    "coeftest",
     "cor_matrix",
     "cor_test",
     "describe_by",

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from numbers import Real
 from typing import Any, Literal
 
 from leapfit.model import Model
+from leapfit.model.model import checked_model
 
 Alternative = Literal["two.sided", "two-sided", "less", "greater"]
 
 
 def one_of(name: str, value: object, choices: Collection[object]) -> None:
-    if value not in tuple(choices):
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    if not isinstance(value, Hashable) or value not in tuple(choices):
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r:.40}")
 
 
 def checked_alternative(value: object) -> str:
@@ -48,12 +49,6 @@ def with_data(model: object, data: Any, functions: Mapping[str, Any] | None) -> 
     """The model, with these data and functions to draw on if any are given."""
     model = checked_model(model)
     return model if data is None and functions is None else model.update(data=data, functions=functions)
-
-
-def checked_model(model: object, name: str = "model") -> Model:
-    if not isinstance(model, Model):
-        raise TypeError(f"{name} must be a result of lm, not {type(model).__name__}")
-    return model
 
 
 def refuse_aliased(model: Model, what: str) -> None:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from leapfit.formula import INTERCEPT, Design
-from leapfit.inference._arguments import checked_model, one_of, refuse_aliased
+from leapfit.inference._arguments import one_of, refuse_aliased
 from leapfit.inference.scopes import outermost
 from leapfit.inference.squares import (
     Squares,
@@ -23,6 +23,7 @@ from leapfit.inference.squares import (
     residual_squares,
 )
 from leapfit.model import Model, lm
+from leapfit.model.model import checked_model
 from leapfit.report import anova as text
 from leapfit.report.anova import AnovaTable, AovTable, VarianceTable
 from leapfit.report.numbers import Number

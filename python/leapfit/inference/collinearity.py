@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from leapfit.inference._arguments import checked_model, refuse_aliased
+from leapfit.inference._arguments import refuse_aliased
 from leapfit.inference.squares import by_width, dropped_squares, triangles
+from leapfit.model.model import checked_model
 
 if TYPE_CHECKING:
     from leapfit.model import Model

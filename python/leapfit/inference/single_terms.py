@@ -7,11 +7,12 @@ from typing import Any
 
 from leapfit.arrays.solution import Solution
 from leapfit.arrays.statistics import extract_aic
-from leapfit.inference._arguments import checked_model, checked_penalty, with_data
+from leapfit.inference._arguments import checked_penalty, with_data
 from leapfit.inference.neighbours import Move, Pool, Position
 from leapfit.inference.scopes import Scope, innermost, outermost, own_terms, scope_terms, without
 from leapfit.inference.squares import Squares, dropped_squares, f_test
 from leapfit.model import Model
+from leapfit.model.model import checked_model
 from leapfit.report.anova import AnovaTable, lost_rows_note, single_term_heading
 from leapfit.report.numbers import Number
 

@@ -1,16 +1,19 @@
-"""The two overviews of a fit: R's summary and olsrr's report."""
+"""Overviews of a fit: R's summary, lmtest's coefficient tests and olsrr's report."""
 
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from leapfit.arrays.distributions import t_two_sided
 from leapfit.arrays.statistics import pred_r_squared
+from leapfit.inference._arguments import one_of
 from leapfit.inference.quantiles import quartiles
 from leapfit.inference.squares import f_test, is_perfect, model_squares, residual_squares
-from leapfit.report.models import QUARTILE_NAMES, Summary
+from leapfit.model.model import checked_model
+from leapfit.report.models import COEFFICIENT_COLUMNS, QUARTILE_NAMES, CoefficientTest, Summary
 from leapfit.report.numbers import nan_as_missing
 from leapfit.report.olsrr import RegressionReport
 
@@ -59,6 +62,30 @@ def summary(model: Model) -> Summary:
         r_would_drop=[names[j] for j in fit.r_would_drop.nonzero()[0]],
         perfect_fit=fit.df_residual > 0 and is_perfect(fit),
     )
+
+
+def coeftest(model: Model, vcov: Literal["HC0", "HC1", "HC2", "HC3"] | None = None) -> CoefficientTest:
+    """Test each coefficient that is not aliased, as lmtest's `coeftest` does.
+
+    Parameters
+    ----------
+    model : Model
+    vcov : {None, "HC0", "HC1", "HC2", "HC3"}
+        The covariance of `Model.vcov`. The default assumes one error variance, and the others do not.
+
+    Returns
+    -------
+    CoefficientTest
+    """
+    fit = checked_model(model).fit
+    one_of("vcov", vcov, (None, "HC0", "HC1", "HC2", "HC3"))
+    kept = np.flatnonzero(~fit.aliased)
+    with np.errstate(all="ignore"):
+        coef, std_err = fit.coef[kept], np.sqrt(fit.vcov(vcov).diagonal()[kept])
+        t = coef / std_err
+    columns = (values.tolist() for values in (coef, std_err, t, t_two_sided(t, fit.df_residual)))
+    names = [model.design.names[j] for j in kept]
+    return CoefficientTest(names, dict(zip(COEFFICIENT_COLUMNS, columns, strict=True)))
 
 
 def regression_report(model: Model) -> RegressionReport:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, TypeVar
 
 from leapfit.arrays.fit import Fit, ols
 from leapfit.formula import Dataset, Design, Formula, choose_sample
 from leapfit.formula.dataset import Contrasts, spellings
+
+T = TypeVar("T")
 
 
 class Options(NamedTuple):
@@ -32,9 +34,12 @@ def fit_design(design: Design, options: Options) -> Fit:
 
 
 def fit_formula(
-    formula: Formula, dataset: Dataset, arguments: dict[str, Any], options: Options
-) -> tuple[Design, Fit]:
-    """Fit on the complete rows. `arguments` has the subset, weights and offset."""
+    formula: Formula, dataset: Dataset, arguments: dict[str, Any], fit: Callable[[Design], T]
+) -> T:
+    """Call `fit` on the design of the complete rows. It must raise ValueError if a value is not finite.
+
+    `arguments` has the subset, weights and offset.
+    """
     if formula.response is None:
         raise ValueError(f"the formula {formula.written} has no response, as y is in 'y ~ x'")
     if formula.repeats_response:
@@ -43,16 +48,14 @@ def fit_formula(
     hopeful = all(given is None for given in arguments.values())
     sample = choose_sample(dataset, formula, arguments, assume_complete=hopeful)
     try:
-        design = Design(formula, sample)
-        fit = fit_design(design, options)
+        result = fit(Design(formula, sample))
     except ValueError:
         if not sample.assumed_complete:
             raise
     else:
         sample.assumed_complete = False
-        return design, fit
-    design = Design(formula, choose_sample(dataset, formula, arguments))
-    return design, fit_design(design, options)
+        return result
+    return fit(Design(formula, choose_sample(dataset, formula, arguments)))
 
 
 def check_contrasts(contrasts: Contrasts, design: Design) -> None:

@@ -83,13 +83,17 @@ def lm(
     0.8374
     """
     frame = open_frame(data, names_in(formula))
-    options = Options(tol, threads)
     arguments = {"subset": subset, "weights": weights, "offset": offset}
-    design, fit = fit_formula(
-        read_formula(formula, frame.names), Dataset(frame, functions, contrasts), arguments, options
-    )
-    check_contrasts(contrasts, design)
-    return Model(design, options, fit)
+    parsed, dataset = read_formula(formula, frame.names), Dataset(frame, functions, contrasts)
+    model = fit_formula(parsed, dataset, arguments, lambda design: Model(design, Options(tol, threads)))
+    check_contrasts(contrasts, model.design)
+    return model
+
+
+def checked_model(model: object, name: str = "model") -> Model:
+    if not isinstance(model, Model):
+        raise TypeError(f"{name} must be a result of lm, not {type(model).__name__}")
+    return model
 
 
 class Model(Labelled):
@@ -174,8 +178,8 @@ class Model(Labelled):
 
         Parameters
         ----------
-        newdata : data frame or dict, optional
-            The default is the fitted rows.
+        newdata : data frame, dict, list of dicts or Series, optional
+            A Series is one row or the only predictor. The default is the fitted rows.
         interval : {None, "confidence", "prediction"}
             An interval for the mean response, or for one new observation.
         level : float
@@ -258,10 +262,10 @@ class Model(Labelled):
         arguments = {
             name: self._kept(name, frame) if value is _UNCHANGED else value for name, value in given.items()
         }
-        design, fit = fit_formula(changed, dataset, arguments, self.options)
+        model = fit_formula(changed, dataset, arguments, lambda design: Model(design, self.options))
         if contrasts is not _UNCHANGED:
-            check_contrasts(contrasts, design)
-        return Model(design, self.options, fit)
+            check_contrasts(contrasts, model.design)
+        return model
 
     def _kept(self, argument: str, frame: Frame | None) -> Any:
         """The subset, weights or offset of this model, for a fit to `frame`."""

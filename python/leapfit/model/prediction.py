@@ -44,7 +44,7 @@ def predict(
         wanted = design.sample.dataset.columns_of(
             [*design.formula.predictors.values(), *design.formula.offsets]
         )
-        frame = open_frame(newdata, wanted, "newdata")
+        frame = open_frame(_as_frame(newdata, wanted), wanted, "newdata")
         labels = frame.labels
         columns, added, rows = design.on_new_rows(
             frame, functions, _new_offset(design, frame, offset, functions)
@@ -94,6 +94,16 @@ def _fitted_weights(design: Design, weights: Any) -> Floats | None:
     if isinstance(weights, str):
         return _by_row(sample.dataset.frame, weights, "weights")[sample.positions]
     return _numbers(weights, "weights", sample.labels, sample.n_rows)
+
+
+def _as_frame(newdata: Any, wanted: list[str]) -> Any:
+    """Records, a column, or a row such as ``data.iloc[0]``, as a frame."""
+    if isinstance(newdata, list | tuple) and newdata and all(isinstance(row, Mapping) for row in newdata):
+        return pd.DataFrame(list(newdata))
+    if isinstance(newdata, pd.Series):
+        is_row = newdata.index.inferred_type == "string" and newdata.name not in wanted
+        return pd.DataFrame([newdata]) if is_row else newdata.to_frame()
+    return newdata
 
 
 def _new_offset(design: Design, frame: Frame, offset: Any, functions: Mapping[str, Any]) -> Floats | None:

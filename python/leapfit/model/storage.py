@@ -17,6 +17,7 @@ from leapfit._stored import State
 from leapfit.formula import Dataset, Design, Formula, Frame, Sample
 from leapfit.formula.parser import parse_trusted
 from leapfit.formula.sample import RowValues
+from leapfit.formula.split import Split, SplitDataset, splits_of
 from leapfit.formula.syntax import Call, Node
 from leapfit.formula.values import value_from_state, value_state
 
@@ -28,7 +29,7 @@ def design_state(design: Design) -> State:
     nodes = [*formula.used, *(extra.expression for extra in sample.extras.values() if extra.expression)]
     calls = [part for node in nodes for part in node.walk() if isinstance(part, Call)]
     names = {name for node in nodes for name in node.names()}
-    return {
+    state = {
         "formula": formula.source(),
         "written": formula.written,
         "n_rows": dataset.frame.n_rows,
@@ -51,6 +52,13 @@ def design_state(design: Design) -> State:
         "rows": sample.rows,
         "n_missing": sample.n_missing,
     }
+    if splits := {name: split for name, split in splits_of(dataset).items() if name in names}:
+        sources = list(dict.fromkeys(split.source for split in splits.values()))
+        state["sources"] = list(map(design_state, sources))
+        state["splits"] = {
+            name: split._asdict() | {"source": sources.index(split.source)} for name, split in splits.items()
+        }
+    return state
 
 
 def design_from_state(state: State) -> Design:
@@ -67,6 +75,10 @@ def design_from_state(state: State) -> Design:
     dataset.constants = {name: value_from_state(value) for name, value in state["constants"].items()}
     dataset.computed = {label: value_from_state(value) for label, value in state["computed"].items()}
     dataset.memory = dict(state["memory"])
+    if "splits" in state:
+        sources = list(map(design_from_state, state["sources"]))
+        splits = {name: Split(**s | {"source": sources[s["source"]]}) for name, s in state["splits"].items()}
+        dataset = SplitDataset(dataset, frame, splits)
     extras = {
         argument: RowValues(values, _expression(text)) for argument, (values, text) in state["extras"].items()
     }

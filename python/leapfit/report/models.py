@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
     from leapfit.model import Model
 
+COEFFICIENT_COLUMNS = ("Estimate", "Std. Error", "t value", "Pr(>|t|)")
 QUARTILE_NAMES = ("Min", "1Q", "Median", "3Q", "Max")
 
 
@@ -55,6 +56,28 @@ def model_html(model: Model) -> str:
 def _coefficient_cells(model: Model) -> tuple[list[str], list[str]]:
     coef = model.coef
     return list(coef.index), format_column(nan_as_missing(coef.tolist()), 4)
+
+
+@dataclass(repr=False, eq=False)
+class CoefficientTest(Result):
+    """The result of `coeftest`, whose `table` has estimates, standard errors, t values and p-values."""
+
+    names: Sequence[str]
+    columns: dict[str, list[Number]]
+
+    _stored_as = "coefficient_test"
+    _decimals: ClassVar = {"t value": 2}
+    _usual_decimals = 4
+
+    def _lines(self) -> list[str]:
+        table = coefficient_table(self.names, self.columns, 5) if self.names else ["No Coefficients"]
+        return ["", *self._above(), "", *table, ""]
+
+    def _above(self) -> list[str]:
+        return ["t test of coefficients:"]
+
+    def _frame(self) -> pd.DataFrame:
+        return number_frame(self.names, self.columns)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -106,12 +129,11 @@ class Summary(Result):
         return self.table
 
     def _columns(self) -> dict[str, list[Number]]:
-        names = ("Estimate", "Std. Error", "t value", "Pr(>|t|)")
         columns = [values.tolist() for values in (self.coef, self.std_err, self.t_values, self.p_values)]
         for row in self.aliased.nonzero()[0]:
             for column in columns:
                 column[row] = None
-        return dict(zip(names, columns, strict=True))
+        return dict(zip(COEFFICIENT_COLUMNS, columns, strict=True))
 
     def _lines(self) -> list[str]:
         heading = "Weighted Residuals:" if self.weighted else "Residuals:"

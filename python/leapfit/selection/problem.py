@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import compress
@@ -16,11 +15,11 @@ from leapfit.arrays.factor import Factor
 from leapfit.arrays.runtime import thread_count
 from leapfit.arrays.search import search_factor
 from leapfit.arrays.subsets import Found, Subsets
-from leapfit.formula import Dataset, Design, choose_sample, open_frame, read_formula
+from leapfit.formula import Dataset, Design, open_frame, read_formula
 from leapfit.formula.terms import names_in
 from leapfit.formula.values import Floats, Mask
 from leapfit.model import Model
-from leapfit.model.fitting import Options, check_contrasts
+from leapfit.model.fitting import Options, check_contrasts, fit_formula
 from leapfit.model.storage import design_from_state, design_state
 from leapfit.selection.criteria import checked_criterion, first_places
 from leapfit.selection.space import Space, all_codings, space_of
@@ -100,22 +99,9 @@ class Problem:
         # As lm does, but with no pass for the residuals of a model that nobody asked for.
         frame = open_frame(data, names_in(model))
         formula = read_formula(model, frame.names)
-        if formula.response is None:
-            raise ValueError(f"the formula {formula.written} has no response, as y is in 'y ~ x'")
-        if formula.repeats_response:
-            warnings.warn(
-                f"the response {formula.response.text} is also a term, which is left out", stacklevel=3
-            )
         dataset = Dataset(frame, given.get("functions"), given.get("contrasts"))
         by_row = {name: given.get(name) for name in ("subset", "weights", "offset")}
-        sample = choose_sample(dataset, formula, by_row, assume_complete=given.keys().isdisjoint(by_row))
-        try:
-            self = build(Design(formula, sample), Options(tol, threads))
-        except ValueError:
-            if not sample.assumed_complete:
-                raise
-            self = build(Design(formula, choose_sample(dataset, formula, by_row)), Options(tol, threads))
-        sample.assumed_complete = False
+        self = fit_formula(formula, dataset, by_row, lambda design: build(design, Options(tol, threads)))
         check_contrasts(given.get("contrasts"), self.design)
         return self
 

@@ -10,12 +10,13 @@ from leapfit.arrays.distributions import f_upper_tail
 from leapfit.arrays.inputs import as_flag
 from leapfit.arrays.solution import Solution
 from leapfit.formula import Term
-from leapfit.inference._arguments import checked_model, checked_number, one_of
+from leapfit.inference._arguments import checked_number, one_of
 from leapfit.inference.neighbours import Move, Pool, Position
 from leapfit.inference.scopes import Scope, innermost, outermost, own_terms, without
 from leapfit.inference.single_terms import error_squares
 from leapfit.inference.squares import Squares, marginal_squares, residual_squares
 from leapfit.model import Model
+from leapfit.model.model import checked_model
 from leapfit.report.numbers import Number
 from leapfit.selection.criteria import sbic
 from leapfit.selection.step_result import StepModel

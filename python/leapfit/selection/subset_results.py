@@ -14,7 +14,7 @@ import pandas as pd
 from leapfit import _stored
 from leapfit.arrays.inputs import as_count
 from leapfit.arrays.statistics import pred_r_squared
-from leapfit.arrays.subsets import Found, SearchInterrupted, Subsets
+from leapfit.arrays.subsets import SearchInterrupted, Subsets
 from leapfit.formula.values import Floats, Mask
 from leapfit.model import Model
 from leapfit.report import selection as text
@@ -196,13 +196,12 @@ class SubsetModels(Result):
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
         settings = self._settings | {"progress": False if self._settings.get("progress") is False else None}
-        state = {**self._problem.state(), "found": self._found._found._asdict(), "settings": settings}
+        state = {**self._problem.state(), "found": self._found, "settings": settings}
         return _stored.reduce(self._kind, state)
 
     @classmethod
     def _from_state(cls, state: _stored.State) -> Self:
-        problem = Problem.from_state(state)
-        return cls(problem, Subsets(problem.factor, Found(**state["found"])), state["settings"])
+        return cls(Problem.from_state(state), state["found"], state["settings"])
 
 
 class BestSubsets(SubsetModels):

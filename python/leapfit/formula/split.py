@@ -1,0 +1,86 @@
+"""Single columns of a factor, `poly` or interaction, as variables of their own."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from leapfit.arrays.columns import Column, Columns
+from leapfit.formula.coding import term_block
+from leapfit.formula.dataset import Contrasts, Dataset
+from leapfit.formula.design import Design
+from leapfit.formula.frames import Frame
+from leapfit.formula.sample import missing_rows
+from leapfit.formula.syntax import Name, Node
+from leapfit.formula.terms import Term
+from leapfit.formula.values import Numbers, Value
+
+
+class Split(NamedTuple):
+    """How to make one column of a term."""
+
+    name: str  # of its coefficient
+    source: Design  # whose terms are the term's variables, as they were coded
+    full: list[str]  # the factors that have a column for every level
+    place: int  # among the term's columns
+
+    @np.errstate(invalid="ignore")
+    def on(self, frame: Frame, functions: Mapping[str, Any]) -> Numbers:
+        variables = self.source.new_variables(frame, functions)
+        missing = missing_rows(variables.values())
+        rows = np.arange(frame.n_rows) if missing is None else np.flatnonzero(~missing)
+        term = Term(":".join(variables), frozenset(variables), tuple(self.source.formula.predictors.values()))
+        complete = {label: value.take(rows) for label, value in variables.items()}
+        column = term_block(term, frozenset(self.full), complete).columns[self.place]
+        return on_rows(column, rows, frame.n_rows)
+
+
+class SplitDataset(Dataset):
+    """A data set whose frame has split columns too, which it makes for any other frame."""
+
+    def __init__(self, like: Dataset, frame: Frame, splits: Mapping[str, Split]) -> None:
+        super().__init__(frame, like.functions, like.contrasts)
+        self.constants, self.computed, self.memory = like.constants, dict(like.computed), dict(like.memory)
+        self.splits: dict[str, Split] = {**splits_of(like), **splits}
+        self.renamed = {Name(name).text: split.name for name, split in self.splits.items()}
+
+    def changed(
+        self, frame: Frame | None, functions: Mapping[str, Any] | None, contrasts: Contrasts
+    ) -> Dataset:
+        if frame is not None:
+            frame = self._completed(frame, functions or {})
+        dataset = super().changed(frame, functions, contrasts)
+        return SplitDataset(dataset, dataset.frame, self.splits)
+
+    def new_value(self, node: Node, new: Frame, functions: Mapping[str, Any]) -> Value:
+        if any(name in self.splits for name in node.names()):
+            new = self._completed(new, functions)
+        return super().new_value(node, new, functions)
+
+    def _completed(self, frame: Frame, functions: Mapping[str, Any]) -> Frame:
+        absent = {name: split for name, split in self.splits.items() if name not in frame}
+        return with_columns(frame, {name: partial(s.on, frame, functions) for name, s in absent.items()})
+
+
+def splits_of(dataset: Dataset) -> Mapping[str, Split]:
+    return dataset.splits if isinstance(dataset, SplitDataset) else {}
+
+
+def on_rows(column: Column, rows: Any, n_rows: int) -> Numbers:
+    """A column that is known on some of a frame's rows, and missing on the others."""
+    values = np.full(n_rows, np.nan)
+    values[rows] = Columns([column], len(rows)).dense()[:, 0]
+    return Numbers(values, "single" if column.single_precision else "real")
+
+
+def with_columns(frame: Frame, more: Mapping[str, Callable[[], Value]]) -> Frame:
+    """The frame with more columns, each made on first use."""
+    names = [*frame.names, *more]
+
+    def read(j: int) -> Value:
+        return more[names[j]]() if names[j] in more else frame.column(names[j])
+
+    return Frame(names, frame.n_rows, frame.index, read, is_partial=frame.is_partial)
