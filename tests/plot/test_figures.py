@@ -335,3 +335,36 @@ def test_a_missing_matplotlib_names_the_extra():
     assert (
         "leapfit[plot]" in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     )
+
+
+def test_constant_leverage_is_drawn_by_factor_levels():
+    data = {"y": np.sin(np.arange(18)), "g": ["b", "a"] * 9, "h": np.repeat(["u", "v", "w"], 6)}
+    m = lf.lm("y ~ g + h", data)
+    ax = m.plot().axes[3]
+    cells = np.tile([3, 0], 9) + np.repeat([0, 1, 2], 6)
+    assert_allclose(drawn(ax, "points")[0], np.column_stack([cells, m.rstandard()]))
+    assert [(tick.get_position()[0], tick.get_text()) for tick in ax.get_xticklabels()] == [
+        (1, "a"),
+        (4, "b"),
+    ]
+    assert ax.get_title().startswith("Constant Leverage")
+    assert m.without(0).plot().axes[3].get_title() == "Residuals vs Leverage"
+
+
+def test_dfbetas_by_the_page(cars):
+    m = lf.lm("mpg ~ wt + hp + qsec + drat + disp", cars)
+    first, second = (plot.dfbetas(m, page=page).axes for page in (1, 2))
+    assert first[0].get_subplotspec().get_geometry()[:2] == (2, 2)
+    assert_allclose([drawn(ax, "points")[0][:, 1] for ax in first + second], m.dfbetas().T)
+    with pytest.raises(ValueError, match="end on page 2"):
+        plot.dfbetas(m, page=3)
+
+
+def test_columns_named_by_integers(cars):
+    data = pd.DataFrame(cars[["wt", "qsec", "am", "mpg"]].to_numpy())
+    m = lf.lm("`3` ~ .", data)
+    for ax in (plot.residuals(m, 0), plot.fit(m, 0, at={1: 18})):
+        assert ax.get_xlabel() == "0"
+        assert_allclose(drawn(ax, "points")[0][:, 0], cars.wt)
+    assert plot.fit(m, 1, by=2).get_legend().get_title().get_text() == "2"
+    assert plot.interaction(m, 0, 2).get_xlabel() == "0"

@@ -12,6 +12,7 @@ from matplotlib.patches import Patch
 
 from leapfit.formula.values import Floats
 from leapfit.model import Model
+from leapfit.model.model import checked_model
 from leapfit.plot import marks
 from leapfit.plot.canvas import (
     BLUE,
@@ -28,7 +29,7 @@ from leapfit.plot.canvas import (
     styles,
     wrapped,
 )
-from leapfit.plot.variables import Surface, Variable, checked, counted, predictor_columns, response
+from leapfit.plot.variables import Surface, Variable, counted, predictor_columns, response
 
 Bands = Literal["confidence", "prediction", "both"] | None
 Models = Sequence[Model] | Mapping[str, Model]
@@ -47,7 +48,7 @@ def _horizontal(model: Model, x: str | None, other: str | None = None) -> Variab
     """The named column, or else the model's first that is numbers, or else its first."""
     if x is not None:
         return Variable(model, x)
-    names = [name for name in predictor_columns(model) if name != other]
+    names = [name for name in predictor_columns(model) if other is None or name != str(other)]
     if not names:
         raise ValueError(f"{model.formula} has no predictor to draw against: name a column")
     variables = (Variable(model, name) for name in names)
@@ -146,6 +147,7 @@ def fit(
     """
     (y_name, y), across = response(model), _horizontal(model, x, by)
     groups = None if by is None else Variable(model, by, as_levels=True)
+    by = groups.name if groups else None
     surface = Surface(model, [across, groups] if groups else [across], at)
     looks = styles(len(groups.levels) if groups else 1, f"by={by!r}")
     bands = _Bands(interval, level)
@@ -186,8 +188,8 @@ def _named(models: Models) -> list[tuple[str, Model]]:
     if isinstance(models, Model) or not len(models):
         raise ValueError("models must be a list of models, or a dict of them by name")
     if isinstance(models, Mapping):
-        return [(str(name), checked(model)) for name, model in models.items()]
-    return [(checked(model).formula, model) for model in models]
+        return [(str(name), checked_model(model)) for name, model in models.items()]
+    return [(checked_model(model).formula, model) for model in models]
 
 
 def fits(models: Models, x: str | None = None, *, origin: bool = False, ax: Axes | None = None) -> Axes:
@@ -266,7 +268,7 @@ def interaction(
         places = [grid, np.full(len(grid), setting)]
         entries.append((_line(ax, across, grid, surface(*places), look), other.text(setting) + note))
         bands.draw(ax, surface, across, places, look.color)
-    legend(ax, entries + bands.entries(GREY), by)
+    legend(ax, entries + bands.entries(GREY), other.name)
     return _finish(ax, across, f"Fitted {response(model)[0]}", surface.caption)
 
 

@@ -3,27 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from scipy.special import ndtri
 
-from leapfit.formula.values import Floats
+from leapfit.formula.values import Factor, Floats
 from leapfit.model import Model
-from leapfit.plot.canvas import BLUE, RED, AnyFigure, axes, chosen, name_axes, panels
+from leapfit.model.model import checked_model
+from leapfit.plot.canvas import BLUE, GREY, RED, AnyFigure, axes, chosen, name_axes, panels
 from leapfit.plot.lowess import lowess
 from leapfit.plot.marks import label_rows, largest, outlined, points, reference_line
-from leapfit.plot.variables import Variable, checked, counted, predictor_columns
+from leapfit.plot.variables import Variable, counted, mark_levels, predictor_columns
 
 Kind = Literal["raw", "standardized", "studentized"]
 
 _COOK_LEVELS = (0.5, 1.0)
+_MOST_DIVIDERS = 26
 
 
 def _residuals(model: Model, kind: Kind) -> tuple[str, Floats]:
-    fit = checked(model).fit
+    fit = checked_model(model).fit
     kinds: dict[str, tuple[str, Callable[[], Floats]]] = {
         "raw": ("Residuals", lambda: fit.residuals),
         "standardized": ("Standardized residuals", fit.rstandard),
@@ -72,7 +74,7 @@ def residuals(
         x_name, x = "Row", model.design.sample.positions.astype(np.float64)
     else:
         variable = Variable(model, against)
-        x_name, x = against, variable.place(variable.values)
+        x_name, x = variable.name, variable.place(variable.values)
     extreme = largest(np.abs(y), labels)
     ax = axes(ax)
     reference_line(ax)
@@ -83,7 +85,7 @@ def residuals(
     name_axes(ax, x_name, name)
     if variable:
         variable.mark(ax.xaxis)
-    elif against:
+    elif against is not None:
         ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     return ax
 
@@ -129,12 +131,15 @@ def leverage(model: Model, *, labels: int = 3, ax: Axes | None = None) -> Axes:
     """Draw the standardized residuals against leverage, with contours where Cook's distance is 0.5 and 1.
 
     The rows of largest Cook's distance are labelled. A row of leverage 1 has no such residual, and is counted
-    under the axis.
+    under the axis. Where leverage is constant, as in a balanced design, the axis has the combinations of the
+    model's factors instead.
     """
     name, y = _residuals(model, "standardized")
     x, extreme = model.fit.hatvalues(), largest(counted(model, model.fit.cooks_distance()), labels)
     ax = axes(ax)
     reference_line(ax)
+    if _is_balanced(model):
+        return _by_levels(model, name, y, extreme, ax)
     points(ax, x, y)
     _smooth(ax, x, y)
     right = 1.08 * (x[np.isfinite(y)].max(initial=0) or 1)
@@ -164,11 +169,40 @@ def leverage(model: Model, *, labels: int = 3, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def _is_balanced(model: Model) -> bool:
+    """Whether the model has factors, and one leverage, below 1, for every row that counts."""
+    hat = counted(model, model.fit.hatvalues())
+    least, most = np.nanmin(hat), np.nanmax(hat)
+    return bool(model.design.factors and model.df_residual and most - least < 1e-10 * most)
+
+
+def _by_levels(model: Model, name: str, y: Floats, extreme: Any, ax: Axes) -> Axes:
+    """A column of residuals for each combination of levels that occurs, grouped by the first factor."""
+    design = model.design
+    factors = [value for value in design.variables.values() if isinstance(value, Factor)]
+    cell = np.zeros(len(y), np.intp)
+    for factor in factors:
+        cell = np.unique(cell * len(factor.levels) + factor.codes, return_inverse=True)[1]
+    last = np.zeros(len(factors[0].levels))  # the last cell of each level
+    np.maximum.at(last, factors[0].codes, cell)
+    edges, x = np.append(-1, last) + 0.5, cell.astype(np.float64)
+    points(ax, x, y)
+    if len(edges) <= _MOST_DIVIDERS:
+        for edge in edges[1:-1]:
+            ax.axvline(edge, color=GREY, linewidth=0.8, linestyle="--", label="_divider")
+    mark_levels(ax.xaxis, (edges[:-1] + edges[1:]) / 2, factors[0].levels)
+    ax.set_xlim(edges[0], edges[-1])
+    label_rows(ax, x, y, model.row_labels, extreme)
+    name_axes(ax, ", then ".join(design.factors), name)
+    return ax
+
+
 def diagnostics(model: Model, *, labels: int = 3, fig: AnyFigure | None = None) -> AnyFigure:
     """Draw R's four panels: `residuals`, `qq`, `scale_location` and `leverage`. This is `Model.plot`."""
-    checked(model)
+    checked_model(model)
     fig, grid = panels(fig, 4, "")
-    titles = ("Residuals vs Fitted", "Q-Q Residuals", "Scale-Location", "Residuals vs Leverage")
+    last = "Constant Leverage: Residuals vs Levels" if _is_balanced(model) else "Residuals vs Leverage"
+    titles = ("Residuals vs Fitted", "Q-Q Residuals", "Scale-Location", last)
     for ax, draw, title in zip(grid, (residuals, qq, scale_location, leverage), titles, strict=True):
         draw(model, labels=labels, ax=ax).set_title(title, fontsize="medium")
     return fig

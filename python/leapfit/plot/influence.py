@@ -12,13 +12,16 @@ from matplotlib.ticker import MaxNLocator
 
 from leapfit.arrays.columns import Column, Columns
 from leapfit.arrays.fit import ols
+from leapfit.arrays.inputs import as_count
 from leapfit.formula.values import Floats
 from leapfit.model import Model
+from leapfit.model.model import checked_model
 from leapfit.plot.canvas import BLUE, GREY, RED, AnyFigure, axes, chosen, name_axes, panels
 from leapfit.plot.marks import label_rows, largest, outlined, points, reference_line, visible_rows
-from leapfit.plot.variables import checked, counted, response
+from leapfit.plot.variables import counted, response
 
 _MOST_STEMS = 1000  # on each side of zero
+_PAGE_PANELS = 4
 
 
 def _threshold(given: str | float, rules: Mapping[str, float]) -> float:
@@ -71,7 +74,7 @@ def cooks_distance(
         The most rows to label, of those on or past the line.
     ax : Axes, optional
     """
-    values = checked(model).fit.cooks_distance()
+    values = checked_model(model).fit.cooks_distance()
     per_df, mean = _per(model.df_residual), float(np.nansum(values)) / model.nobs
     rules = {"4/n": 4 / model.nobs, "4/(n-p)": 4 * per_df, "1/(n-p)": per_df, "3*mean": 3 * mean}
     return _stems(model, values, "Cook's distance", _threshold(threshold, rules), labels, ax, signed=False)
@@ -81,7 +84,7 @@ def hatvalues(
     model: Model, *, threshold: str | float = "2*p/n", labels: int = 10, ax: Axes | None = None
 ) -> Axes:
     """Draw each row's leverage, as `cooks_distance` does. `threshold` is "2*p/n", "3*p/n" or a number."""
-    mean = checked(model).rank / model.nobs
+    mean = checked_model(model).rank / model.nobs
     line = _threshold(threshold, {"2*p/n": 2 * mean, "3*p/n": 3 * mean})
     return _stems(model, model.fit.hatvalues(), "Leverage", line, labels, ax, signed=False)
 
@@ -93,7 +96,7 @@ def dffits(
 
     `threshold` is "2*sqrt(p/n)", "2*sqrt((p+1)/(n-p-1))" or a number.
     """
-    n, p = checked(model).nobs, model.rank
+    n, p = checked_model(model).nobs, model.rank
     rules = {
         "2*sqrt(p/n)": 2 * math.sqrt(p / n),
         "2*sqrt((p+1)/(n-p-1))": 2 * math.sqrt((p + 1) * _per(n - p - 1)),
@@ -103,7 +106,7 @@ def dffits(
 
 def _positions(model: Model, coefficients: Sequence[str] | None, first: int = 0) -> list[int]:
     """The positions of these coefficients, or of all from `first` on that are not aliased."""
-    names, kept = checked(model).design.names, np.flatnonzero(~model.fit.aliased).tolist()
+    names, kept = checked_model(model).design.names, np.flatnonzero(~model.fit.aliased).tolist()
     if coefficients is None:
         return [j for j in kept if j >= first]
     known = {names[j].replace("`", ""): j for j in kept} | {names[j]: j for j in kept}
@@ -117,15 +120,22 @@ def dfbetas(
     *,
     threshold: str | float = "2/sqrt(n)",
     labels: int = 10,
+    page: int | None = None,
     fig: AnyFigure | None = None,
 ) -> AnyFigure:
     """Draw each row's DFBETAS, as `cooks_distance` does, in a panel for each of `coefficients` or for all.
 
-    `threshold` is "2/sqrt(n)" or a number.
+    `threshold` is "2/sqrt(n)" or a number. With `page`, counted from 1, the figure has that page's four
+    panels, two by two.
     """
     positions = _positions(model, coefficients)
+    if page is not None:
+        pages = math.ceil(len(positions) / _PAGE_PANELS)
+        if as_count("page", page, 1) > pages:
+            raise ValueError(f"page is {page}, but {len(positions)} coefficients end on page {pages}")
+        positions = positions[_PAGE_PANELS * (page - 1) : _PAGE_PANELS * page]
     line = _threshold(threshold, {"2/sqrt(n)": 2 / math.sqrt(model.nobs)})
-    fig, grid = panels(fig, len(positions), "coefficients")
+    fig, grid = panels(fig, len(positions), "page= or coefficients")
     changes = model.fit.dfbetas()
     for ax, j in zip(grid, positions, strict=True):
         _stems(model, changes[:, j], f"DFBETAS of {model.design.names[j]}", line, labels, ax, signed=True)
@@ -181,7 +191,7 @@ def added_variables(
     model: Model, coefficients: Sequence[str] | None = None, *, labels: int = 3, fig: AnyFigure | None = None
 ) -> AnyFigure:
     """Draw an `added_variable` panel for each of `coefficients`, or for all but the intercept."""
-    positions = _positions(model, coefficients, checked(model).intercept)
+    positions = _positions(model, coefficients, checked_model(model).intercept)
     fig, grid = panels(fig, len(positions), "coefficients")
     for ax, j in zip(grid, positions, strict=True):
         _added_variable(model, j, labels, ax)

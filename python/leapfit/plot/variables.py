@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -25,16 +26,11 @@ from leapfit.formula.values import (
     number_labels,
 )
 from leapfit.model import Model
+from leapfit.model.model import checked_model
 from leapfit.plot.canvas import LITERAL, wrapped
 
 _MOST_TICKS = 25
 _TICK_CHARACTERS = 40  # that fit side by side under a panel
-
-
-def checked(model: object) -> Model:
-    if not isinstance(model, Model):
-        raise TypeError(f"model must be the result of lm, not {type(model).__name__}")
-    return model
 
 
 def counted(model: Model, values: Any) -> Floats:
@@ -44,15 +40,22 @@ def counted(model: Model, values: Any) -> Floats:
 
 
 def response(model: Model) -> tuple[str, Floats]:
-    node = checked(model).design.formula.response
+    node = checked_model(model).design.formula.response
     assert node is not None
     return node.name if isinstance(node, Name) else node.text, counted(model, model.response)
 
 
 def predictor_columns(model: Model) -> list[str]:
     """The columns of the data that the terms use."""
-    design = checked(model).design
+    design = checked_model(model).design
     return design.sample.dataset.columns_of(design.formula.predictors.values())
+
+
+def mark_levels(axis: Axis, positions: Any, levels: Sequence[str]) -> None:
+    step = -(-len(levels) // _MOST_TICKS)
+    names = [wrapped(level, 16) for level in levels[::step]]
+    crowded = len(names) * (1 + max(map(len, names))) > _TICK_CHARACTERS
+    axis.set_ticks(positions[::step], names, rotation=90 * crowded, **LITERAL)
 
 
 class Variable:
@@ -67,10 +70,12 @@ class Variable:
     """
 
     def __init__(self, model: Model, name: str, *, as_levels: bool = False) -> None:
+        design = checked_model(model).design
+        dataset = design.sample.dataset
+        if isinstance(name, Integral) and str(name) in dataset.frame:
+            name = str(name)
         if not isinstance(name, str):
             raise TypeError(f"a variable is given by its name, not as {type(name).__name__}")
-        design = checked(model).design
-        dataset = design.sample.dataset
         value = dataset.value(row_expression(name, dataset.frame))
         self.name, self._value = name, value if design.sample.rows is None else value.take(design.sample.rows)
         self._kind = getattr(value, "kind", "factor")
@@ -132,10 +137,7 @@ class Variable:
     def mark(self, axis: Axis) -> None:
         """Put the levels or the dates on an axis."""
         if self.levels:
-            step = -(-len(self.levels) // _MOST_TICKS)
-            names = [wrapped(level, 16) for level in self.levels[::step]]
-            crowded = len(names) * (1 + max(map(len, names))) > _TICK_CHARACTERS
-            axis.set_ticks(range(0, len(self.levels), step), names, rotation=90 * crowded, **LITERAL)
+            mark_levels(axis, np.arange(len(self.levels)), self.levels)
             axis.set_view_interval(-0.5, len(self.levels) - 0.5)
         elif self._kind in ("date", "datetime"):
             locator = dates.AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
@@ -162,7 +164,7 @@ class Surface:
         if len(set(names)) < len(names):
             raise ValueError(f"{names[0]!r} is given twice")
         held = [name for name in self.used if name not in names]
-        at = dict(at or {})
+        at = {str(name): value for name, value in dict(at or {}).items()}
         if strays := [name for name in at if name not in held]:
             raise ValueError(f"at names {strays[0]!r}, but the columns that are held are {held}")
         self._held, settings = {}, []
