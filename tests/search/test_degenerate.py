@@ -71,6 +71,17 @@ def test_nearly_collinear_columns_and_nearly_perfect_fits(seed, p, closeness, fi
     assert found.size.max() == sizes_of(norms)[np.isfinite(norms)].max()
 
 
+@pytest.mark.parametrize("seed", [0, 2, 3])
+def test_path_that_ends_by_using_up_the_weighted_rows(seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.standard_normal((12, 8)), rng.standard_normal(12)
+    X[:, 1], X[:, 6:] = X[:, 0] + 1e-12 * X[:, 1], X[:, 2:4] - X[:, 4:6]
+    weights = np.array([0, 0, 1, 1, 0, 1, 1, 0, 1, 1, 0, 1])
+    found = lf.best_subsets(X, y, weights=weights, method="forward")
+    assert found.size.max() == 6
+    assert_allclose(found.rss[0], every_rss(X, y, weights=weights)[masks_of(found.which)[0]], rtol=1e-12)
+
+
 def test_raw_powers():
     rng = np.random.default_rng(0)
     x = rng.uniform(1, 3, 60)

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.linalg import block_diag
 
 import leapfit as lf
 from search.enumerate_subsets import FAMILIES, best_by_size, every_rss, masks_of, problem, sizes_of
@@ -55,6 +56,24 @@ def test_orthogonal_columns_where_every_bound_is_tight(p, seed):
         assert_allclose(
             found.rss[found.size == size], 1 + squares[size:].sum() + [0, *losses[:2]], rtol=1e-11
         )
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("spread", [0.01, 1])
+def test_orthogonal_blocks_where_the_perspective_bound_is_tight(spread, seed):
+    """The RSS is a sum over the blocks, so the best subsets of 40 columns follow from those of 8."""
+    rng = np.random.default_rng(seed)
+    blocks = np.eye(8) + 0.035 * rng.standard_normal((5, 8, 8))
+    responses = 1 + spread * rng.random((5, 8))
+    best = [np.ones(1)]  # by size
+    for block, y in zip(blocks, responses, strict=True):
+        rss = every_rss(block, y, intercept=False)
+        sums = np.concatenate([np.add.outer(rss, values).ravel() for values in best])
+        sizes = np.concatenate([np.repeat(sizes_of(rss) + k, len(values)) for k, values in enumerate(best)])
+        best = [np.sort(sums[sizes == size])[:10] for size in range(len(best) + 8)]
+    X = np.vstack([block_diag(*blocks), np.zeros(40)])
+    found = lf.best_subsets(X, np.append(responses, 1), intercept=False, nbest=10)
+    assert_allclose(found.rss, np.concatenate(best[1:]), rtol=1e-10)
 
 
 @settings(max_examples=100)

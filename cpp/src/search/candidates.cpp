@@ -199,6 +199,18 @@ std::vector<Model> Candidates::fit_prefixes(const Terms& order, Index shortest) 
   Indices columns = columns_of(order);
   if (factor_.intercept) columns.insert(columns.begin(), 0);
   const Solution fit = solve(factor_, columns, tolerance_);
+  // A fit that uses up the rows has a residual of 0 by rule, from which those of its prefixes cannot be
+  // summed.
+  if (fit.rank() >= nobs() && shortest < length(order)) {
+    Terms fewer = order;
+    for (Index used = length(columns); used >= nobs() && !fewer.empty(); fewer.pop_back())
+      used -= width(fewer.back());
+    std::vector<Model> models = fit_prefixes(fewer, shortest);
+    fewer.push_back(order[fewer.size()]);
+    if (length(fewer) < shortest) return models;
+    for (Model& last : fit_prefixes(fewer, length(fewer))) models.push_back(std::move(last));
+    return models;
+  }
   Index sound = 0;  // how many columns come before the first aliased one
   while (sound < fit.rank() && fit.kept[sound] == sound) ++sound;
 
