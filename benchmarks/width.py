@@ -212,12 +212,13 @@ def selection(d: Data) -> Iterator[Case]:
     if installed("sklearn"):
         from leapfit.sklearn import BestSubsetRegressor, BestSubsetSelector
 
-        four = "regsubsets(X, y, nvmax = 4)"
-        for name, X in [("array", d.X), ("pandas", d.frame.iloc[:, :COLUMNS])]:
+        frame = d.frame.iloc[:, :COLUMNS]
+        for name, X, in_r in [("array", d.X, "X"), ("pandas", frame, f"as.matrix(d[1:{COLUMNS}])")]:
+            four = f"regsubsets(x <- {in_r}, y, nvmax = 4)"
             fitted = partial(BestSubsetRegressor(4).fit, X, d.y)
             slopes = R(f"coef({four}, 4)", "result[-1]", "leaps")
             yield Case(f"BestSubsetRegressor, {name}", fitted, slopes, lambda e: e.coef_[e.coef_ != 0])
-            kept = R(f"X[, summary({four})$which[4, -1]]", "t(result)", "leaps")
+            kept = R(f"s <- {four}; x[, summary(s)$which[4, -1]]", "t(result)", "leaps")
             selected = partial(BestSubsetSelector(4).fit_transform, X, d.y)
             yield Case(f"BestSubsetSelector, {name}", selected, kept, np.ravel)
 

@@ -32,21 +32,39 @@ inline Eigen::Map<Matrix> as_output(Doubles& array) {
 
 inline Indices as_indices(const Positions& array) { return {array.data(), array.data() + array.size()}; }
 
+// A new array in Fortran order. pybind11's constructors also allocate vectors for its shape and strides,
+// which takes longer than making a small array does.
+template <class Array>
+Array empty_array(int dimensions, const Index* shape) {
+  const auto& numpy = py::detail::npy_api::get();
+  PyObject* type = py::dtype::of<typename Array::value_type>().release().ptr();
+  PyObject* array = numpy.PyArray_NewFromDescr_(numpy.PyArray_Type_, type, dimensions, shape, nullptr,
+                                                nullptr, py::array::f_style, nullptr);
+  if (!array) throw py::error_already_set();
+  return py::reinterpret_steal<Array>(array);
+}
+
 // Results are copied if small, and otherwise handed over with their memory.
 template <class Dense>
 py::array to_numpy(Dense values) {
-  std::vector<Index> shape{values.rows()};
-  if (!Dense::IsVectorAtCompileTime) shape.push_back(values.cols());
+  constexpr int dimensions = Dense::IsVectorAtCompileTime ? 1 : 2;
+  const Index shape[] = {values.rows(), values.cols()};
   if (values.size() < 1024) {
-    Doubles array(shape);
+    auto array = empty_array<Doubles>(dimensions, shape);
     std::copy_n(values.data(), values.size(), array.mutable_data());
     return array;
   }
   auto* owned = new Dense(std::move(values));
-  return Doubles(shape, owned->data(), py::capsule(owned, [](void* p) { delete static_cast<Dense*>(p); }));
+  return Doubles(std::vector<Index>(shape, shape + dimensions), owned->data(),
+                 py::capsule(owned, [](void* p) { delete static_cast<Dense*>(p); }));
 }
 
-inline py::array to_numpy(Indices values) { return Positions(length(values), values.data()); }
+inline py::array to_numpy(Indices values) {
+  const Index size = length(values);
+  auto array = empty_array<Positions>(1, &size);
+  std::copy_n(values.data(), size, array.mutable_data());
+  return array;
+}
 
 // The table of an intercept, if asked for, and X: an array, or a leapfit.arrays.columns.Columns.
 Table design_table(py::handle x, bool intercept);

@@ -10,8 +10,9 @@ py::tuple fit(py::handle x, const py::array& y, py::handle weights, bool interce
               bool take_fingerprint, int threads) {
   const Problem problem = as_problem(x, y, weights, intercept);
   const Vector tolerances = as_tolerance(tolerance, problem.design());
-  const std::vector<Index> shape(y.shape(), y.shape() + y.ndim());
-  Doubles fitted(shape), residuals(shape);
+  const int dimensions = static_cast<int>(y.ndim());
+  auto fitted = empty_array<Doubles>(dimensions, y.shape());
+  auto residuals = empty_array<Doubles>(dimensions, y.shape());
   auto fitted_out = as_output(fitted), residuals_out = as_output(residuals);
   Factor factor;
   Solution solution;

@@ -48,11 +48,14 @@ class Factor(NamedTuple):
         """
         from leapfit.arrays.solution import Solution
 
-        chosen = list(range(self.n_columns) if columns is None else columns)
-        if not all(0 <= j < self.n_columns for j in chosen):
-            raise ValueError(f"columns must lie from 0 to {self.n_columns - 1}, not {chosen}")
-        intercept = intercept and self.intercept
-        design = np.array([0] * intercept + [j + self.intercept for j in chosen], dtype=np.intp)
+        count, intercept = self.n_columns, intercept and self.intercept
+        if columns is None:
+            design = np.arange(self.intercept - intercept, self.intercept + count)
+        else:
+            chosen = list(columns)
+            if not all(0 <= j < count for j in chosen):
+                raise ValueError(f"columns must lie from 0 to {count - 1}, not {chosen}")
+            design = np.array([0] * intercept + [j + self.intercept for j in chosen], dtype=np.intp)
         return Solution(self, _core.solve(self[:6], design, self.tolerance), intercept, design, several)
 
     def merge(self, other: Factor) -> Factor:

@@ -15,7 +15,7 @@ from leapfit.arrays.factor import Factor
 from leapfit.arrays.inputs import Rows
 from leapfit.arrays.runtime import thread_count
 from leapfit.arrays.solution import Interval, Solution
-from leapfit.arrays.statistics import per_df, statistic
+from leapfit.arrays.statistics import per_df, statistic, stored
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -98,22 +98,19 @@ def ols(
 
         factor = factor_of(X, y, weights, intercept, tol, threads)
         return factor.solve(several=np.ndim(y) == 2)._named(inputs.column_names(X))
-    x, response, w = inputs.as_rows(X, y, weights)
-    # A formula may have no terms at all.
-    intercept = (
-        inputs.as_flag("intercept", intercept)
-        if isinstance(X, Columns)
-        else inputs.as_intercept(intercept, x)
-    )
+    x, response, w = inputs.checked_rows(X, y, weights)
     n, p = x.shape
+    intercept = inputs.as_flag("intercept", intercept)
+    if p == 0 and not isinstance(X, Columns):  # a formula may have no terms at all
+        inputs.as_intercept(intercept, x)
     copy = n * p <= _MOST_ENTRIES_COPIED if copy is None else inputs.as_flag("copy", copy)
-    if copy:
-        x = x.map_rows(np.array) if isinstance(x, Columns) else x.copy("K")
-    elif not isinstance(x, Columns):
-        x = x.view()  # whose shape and dtype the caller cannot set
-    rows = Rows(x, response.copy("K"), None if w is None else w.copy())
-    fit = Fit(rows, intercept, inputs.as_tolerance(tol, x, intercept), threads, borrowed=not copy)
-    return fit._named(inputs.column_names(X))
+    if isinstance(x, np.ndarray):
+        x = x.copy("K") if copy else x.view()  # the caller cannot set a view's shape and dtype
+    elif copy:
+        x = x.map_rows(np.array)
+    rows = tuple.__new__(Rows, (x, response.copy("K"), None if w is None else w.copy()))
+    fit = Fit(rows, intercept, inputs.as_tolerance(tol, x, intercept), threads, not copy)
+    return fit if type(X) is np.ndarray else fit._named(inputs.column_names(X))
 
 
 class _LeaveOneOut(NamedTuple):
@@ -135,27 +132,30 @@ class Fit(Solution):
     """
 
     def __init__(
-        self, rows: Rows, intercept: bool, tolerance: Tolerance, threads: int | None, *, borrowed: bool
+        self, rows: Rows, intercept: bool, tolerance: Tolerance, threads: int | None, borrowed: bool
     ) -> None:
-        most = thread_count(threads, rows.y.size * (rows.x.shape[1] + 2))
+        x, y, weights = rows
+        most = thread_count(threads, y.size * (x.shape[1] + 2))
         try:
             factor, solved, self._fitted, self._residuals, fingerprint = _core.fit(
-                *rows, intercept, tolerance, borrowed, most
+                x, y, weights, intercept, tolerance, borrowed, most
             )
         except _core.BadValue:
             rows.refuse_bad_value()
-        super().__init__(Factor(*factor, tolerance), solved, intercept, None, rows.y.ndim == 2)
+        Solution.__init__(
+            self, tuple.__new__(Factor, (*factor, tolerance)), solved, intercept, None, y.ndim == 2
+        )
         if self.nobs == 0:
             raise ValueError("weights are all zero")
         self._rows, self._threads = rows, threads
         self._fingerprint = fingerprint if borrowed else None
 
-    @statistic
+    @stored
     def fitted(self) -> Floats:
         """The fitted values."""
         return self._fitted
 
-    @statistic
+    @stored
     def residuals(self) -> Floats:
         """The response less the fitted values, not weighted."""
         if self.df_residual == 0:  # the fit passes through every row that counts, so the rest is rounding
@@ -240,7 +240,7 @@ class Fit(Solution):
     @statistic
     def _loo_sigma(self) -> Floats:
         # No degree of freedom goes with a row that does not count, or that takes a coefficient with it.
-        costs_none = np.flatnonzero((self._loo.slack == 0) | (self._weights == 0))
+        costs_none = (self._loo.slack == 0) | (self._weights == 0)
         sigma: Floats = self._loo.residual_norm * per_df(1.0, self.df_residual - 1)
         sigma[costs_none] = self.sigma
         return sigma

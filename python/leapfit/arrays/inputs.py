@@ -20,6 +20,8 @@ Names: TypeAlias = "list[str] | None"
 
 SINGLE_TOLERANCE = 1e-7
 TOO_LARGE = "X, y or weights are too large: a column's length exceeds 1e308"
+BLOCK_CELLS = 20_000  # up to here, converting a whole frame costs less than making a Series per column
+_WIDE = frozenset(map(np.dtype, ["f8", "i8"]))
 _READ_IN_PLACE = frozenset(map(np.dtype, "f8 f4 i8 i4 i2 i1 u8 u4 u2 u1".split()))  # noqa: SIM905
 
 
@@ -44,6 +46,12 @@ class Rows(NamedTuple):
 
 
 def as_rows(x: ArrayLike | Columns, y: ArrayLike, weights: ArrayLike | None) -> Rows:
+    return Rows(*checked_rows(x, y, weights))
+
+
+def checked_rows(
+    x: ArrayLike | Columns, y: ArrayLike, weights: ArrayLike | None
+) -> tuple[Design, NDArray[Any], Floats | None]:
     design, response = as_design(x), as_real("y", y)
     n = design.shape[0]
     if n == 0:
@@ -54,20 +62,34 @@ def as_rows(x: ArrayLike | Columns, y: ArrayLike, weights: ArrayLike | None) -> 
         raise ValueError(f"X has {n} rows but y has {len(response)}")
     if response is not y or weights is not None:
         refuse_other_labels(X=x, y=y, weights=weights)
-    return Rows(design, response, None if weights is None else as_weights(weights, n))
+    return design, response, None if weights is None else as_weights(weights, n)
 
 
 def as_design(x: ArrayLike | Columns) -> Design:
-    if isinstance(x, Columns):
-        return x
-    if type(x) is not np.ndarray and getattr(x, "ndim", 2) == 2 and hasattr(x, "columns"):
-        return _frame_columns(x)
+    if type(x) is not np.ndarray:
+        if isinstance(x, Columns):
+            return x
+        if getattr(x, "ndim", 2) == 2 and hasattr(x, "columns"):
+            block = small_block(x)
+            return _frame_columns(x) if block is None else block
     array = as_real("X", x)
     if array.ndim == 2:
         return array
     if array.ndim != 1:
         raise ValueError(f"X must have 1 or 2 dimensions, not shape {array.shape}")
     return array[:, None]
+
+
+def small_block(frame: Any, dtypes: frozenset[np.dtype[Any]] = _WIDE) -> Floats | None:
+    """A small pandas frame of only these dtypes as one array, which costs less than a Series per column."""
+    is_pandas = hasattr(frame, "iloc") and hasattr(frame, "to_numpy") and frame.ndim == 2
+    if (
+        is_pandas
+        and 0 < len(frame) * len(frame.columns) <= BLOCK_CELLS
+        and dtypes.issuperset(frame.dtypes.values)
+    ):
+        return frame.to_numpy(np.float64)  # type: ignore[no-any-return]
+    return None
 
 
 def _frame_columns(frame: Any) -> Columns:
@@ -84,9 +106,9 @@ def column_names(x: Any) -> Names:
     """The names of the columns of a data frame or an Arrow table, unless they are only positions."""
     if type(x) is np.ndarray or isinstance(x, Columns):
         return None
-    given = x.column_names if hasattr(x, "num_columns") else getattr(x, "columns", ())
-    names = [str(name) for name in given]
-    return None if names == [str(j) for j in range(len(names))] else names
+    given = x.column_names if hasattr(type(x), "num_columns") else getattr(x, "columns", ())
+    names = list(map(str, given))
+    return None if all(name == str(j) for j, name in enumerate(names)) else names
 
 
 def refuse_other_names(argument: str, names: Names, earlier: Names) -> None:
@@ -189,7 +211,8 @@ def as_tolerance(tol: float | None, x: Design, intercept: bool) -> Tolerance:
         return _core.DEFAULT_TOLERANCE
     if not any(single):
         return _core.DEFAULT_TOLERANCE
-    return np.where([False] * intercept + single, SINGLE_TOLERANCE, _core.DEFAULT_TOLERANCE)
+    usual = _core.DEFAULT_TOLERANCE
+    return np.array([usual] * intercept + [SINGLE_TOLERANCE if loose else usual for loose in single])
 
 
 def checked_tol(tol: float) -> float:
@@ -206,13 +229,15 @@ def as_intercept(intercept: object, x: Design) -> bool:
 
 
 def as_flag(name: str, value: object) -> bool:
+    if value is True or value is False:
+        return value
     if not isinstance(value, int | np.bool | np.integer) or value not in (True, False):
         raise ValueError(f"{name} must be True or False, not {value!r}")
     return bool(value)
 
 
 def as_count(name: str, value: object, least: int = 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+    if isinstance(value, bool) or not isinstance(value, (int, Integral)) or int(value) < least:
         raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
     return int(value)
 

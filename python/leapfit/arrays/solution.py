@@ -11,7 +11,7 @@ from leapfit.arrays import distributions, inputs
 from leapfit.arrays.columns import Columns
 from leapfit.arrays.estimable import warn_if_not_estimable
 from leapfit.arrays.runtime import thread_count
-from leapfit.arrays.statistics import Statistics, statistic
+from leapfit.arrays.statistics import Statistics, statistic, stored
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -70,10 +70,9 @@ class Solution(Statistics):
             self._response = slice(None)
         self.intercept = intercept
         self.nobs = factor.nobs
-        self._solved = Solved._make(solved)
+        self._solved = tuple.__new__(Solved, solved)
         self.rank = len(solved[0])
         self._unit_std_err = self._solved.unit_std_err
-        self._log_weights = factor.log_weights
 
     @property
     def _columns(self) -> NDArray[np.intp]:
@@ -84,12 +83,23 @@ class Solution(Statistics):
         return self._solved.coef.T[self._response]
 
     @property
+    def _log_weights(self) -> Any:
+        return self.factor.log_weights
+
+    @property
     def _residual_norm(self) -> Any:
         return self._solved.residual_norm[self._response]
 
     @property
     def _model_norm(self) -> Any:
         return self._solved.model_norm[self._response]
+
+    @stored
+    def coef(self) -> Floats:
+        """The coefficients, intercept first. NaN where aliased."""
+        if self.rank == len(self._unit_std_err):
+            return self._coef
+        return np.where(self.aliased, np.nan, self._coef)
 
     @statistic
     def effects(self) -> Floats:

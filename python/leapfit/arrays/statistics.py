@@ -5,6 +5,7 @@ The formulas broadcast, so they serve one fit, and stacks of fits along a leadin
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
@@ -19,13 +20,14 @@ if TYPE_CHECKING:
     from leapfit.arrays.inputs import Floats
 
 T = TypeVar("T")
+_NUMPY_VALUES = (np.ndarray, np.generic)
 
 
-class statistic(Generic[T]):
-    """A cached property in which 0 / 0 is a quiet NaN. Arrays are read-only, as others build on them."""
+class stored(Generic[T]):
+    """A cached property whose arrays are read-only, as others build on them."""
 
     def __init__(self, formula: Callable[[Any], T]) -> None:
-        self.formula = np.errstate(all="ignore")(formula)
+        self.formula = formula
         self.__doc__ = formula.__doc__
 
     def __set_name__(self, owner: type, name: str) -> None:
@@ -35,17 +37,26 @@ class statistic(Generic[T]):
         if instance is None:
             return self  # type: ignore[return-value]
         value: Any = self.formula(instance)
-        if isinstance(value, np.ndarray | np.generic):
+        if isinstance(value, _NUMPY_VALUES):
             if value.ndim == 0:
                 value = value.item()
             else:
-                value.setflags(write=False)
+                value.setflags(False)  # type: ignore[call-arg]  # write=, which is slow as a keyword
         instance.__dict__[self.name] = value
         return value  # type: ignore[no-any-return]
 
 
+class statistic(stored[T]):
+    """A stored value that takes arithmetic, in which 0 / 0 is a quiet NaN."""
+
+    def __init__(self, formula: Callable[[Any], T]) -> None:
+        super().__init__(np.errstate(all="ignore")(formula))
+
+
 def per_df(norm: Any, df: Any) -> Any:
     """The root mean square of a sum of squares given by its root. NaN without degrees of freedom."""
+    if type(df) is int and df > 0:
+        return norm / np.float64(math.sqrt(df))
     return norm / np.sqrt(df) * (np.float64(1) * df / df)
 
 
@@ -76,7 +87,7 @@ class Statistics:
     _model_norm: Any
     _log_weights: Any
 
-    @statistic
+    @stored
     def aliased(self) -> NDArray[np.bool]:
         """Which coefficients belong to columns that depend on earlier ones."""
         return np.equal(self._unit_std_err, 0)

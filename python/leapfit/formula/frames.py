@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from leapfit.arrays.inputs import BLOCK_CELLS
 from leapfit.formula.reading import is_scalar, read_column
 from leapfit.formula.syntax import name_text
 from leapfit.formula.values import Factor, Mask, Numbers, Rows, Value
 
 _COPY_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
 _SMALL_CELLS = 1_000_000  # data of this size are simply copied
-_BLOCK_CELLS = 20_000  # up to here, converting a whole frame costs less than making a Series per column
 _BLOCK_KINDS: dict[Any, Any] = {np.dtype(np.float64): "real", np.dtype(np.int64): "integer"}
 
 
@@ -163,7 +163,7 @@ def _open_pandas(data: pd.DataFrame, wanted: Sequence[str]) -> Frame:
     names, index = list(map(str, data.columns.tolist())), data.index
     n_rows = len(index)
     cells = n_rows * len(names)
-    if cells <= _BLOCK_CELLS:
+    if cells <= BLOCK_CELLS:
         kinds: list[Any] = list(map(_BLOCK_KINDS.get, data.dtypes.values))
         if all(kinds):
             block = np.array(data.to_numpy(np.float64).T, order="C")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from leapfit._labels import name_index
 from leapfit.inference._arguments import refuse_aliased
 from leapfit.inference.squares import by_width, dropped_squares, triangles
 from leapfit.model.model import checked_model
@@ -38,7 +39,7 @@ def vif(model: Model) -> pd.DataFrame:
         inflation[which] = np.prod(spread * uncertainty, axis=1) ** 2
     df = np.array([len(group) for group in groups], np.int64)
     columns = {"VIF": inflation, "Tolerance": 1 / inflation, "Df": df, "adjusted": inflation ** (0.5 / df)}
-    return pd.DataFrame(columns, index=model.terms)
+    return pd.DataFrame(columns, index=name_index(model.terms))
 
 
 def partial_cor(model: Model) -> pd.Series[float]:
@@ -53,4 +54,6 @@ def partial_cor(model: Model) -> pd.Series[float]:
     )
     signs = [fit.coef[fit.intercept + group[0]] if len(group) == 1 else 1.0 for group in groups]
     with np.errstate(invalid="ignore"):
-        return pd.Series(np.copysign(np.sqrt(explained / (explained + fit.rss)), signs), model.terms)
+        return pd.Series(
+            np.copysign(np.sqrt(explained / (explained + fit.rss)), signs), name_index(model.terms)
+        )

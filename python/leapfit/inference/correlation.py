@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from leapfit._labels import name_index
 from leapfit.inference._arguments import Alternative, checked_alternative, checked_level, one_of
-from leapfit.inference.rank_correlation import kendall_z, spearman_upper_tail
+from leapfit.inference.rank_correlation import kendall_z, mid_ranks, spearman_upper_tail
 from leapfit.inference.samples import complete_pairs, numeric_columns, sample_name, unit_deviations
 from leapfit.inference.tails import sided_interval, sided_p_value, t_p_value
 from leapfit.report.descriptive import CorrelationMatrix
@@ -64,7 +65,7 @@ def cor_test(
     for name, values in zip(names, (x, y), strict=True):
         if values.min() == values.max():
             raise ValueError(f"{name!r} is constant, so it has no correlation")
-    r = float(_correlations(np.stack([x, y]), method)[0, 1])
+    r = float(_correlations(np.array([x, y]), method)[0, 1])
     title, estimate_name, null_name = _TITLES[method]
     if method == "pearson":
         found = _pearson_test(r, n, side, level)
@@ -143,20 +144,25 @@ def cor_matrix(frame: Any, adjust: Adjustment = "holm", *, method: Method = "pea
     names, columns = numeric_columns(frame)
     if len(names) < 2:
         raise ValueError(f"cor_matrix needs a frame of at least two columns, and this has {len(names)}")
-    r, n = _pairwise_correlations(np.stack(columns), method)
+    r, n = _pairwise_correlations(np.array(columns), method)
     p = 2 * special.stdtr(n - 2, -np.abs(_t_statistic(r, n)))
     adjusted = p.copy()
-    above = np.triu_indices(len(names), 1)
+    above = ~np.tri(len(names), dtype=bool)
     adjusted[above] = adjusted.T[above] = adjusted_p_values(p[above], adjust)
-    return CorrelationMatrix(*(pd.DataFrame(x, index=names, columns=names) for x in (r, p, adjusted, n)))
+    index = name_index(names)
+    return CorrelationMatrix(
+        *(pd.DataFrame(x, index.view(), index.view(), copy=False) for x in (r, p, adjusted, n))
+    )
 
 
 def _pairwise_correlations(columns: Floats, method: str) -> tuple[Floats, NDArray[np.int64]]:
     """Correlations and counts. Only pairs with a missing value are done one at a time."""
     present = ~np.isnan(columns)
     complete = present.all(axis=1)
-    r = np.empty((len(columns),) * 2)
-    n = np.full(r.shape, columns.shape[1])
+    n = np.full((len(columns),) * 2, columns.shape[1])
+    if complete.all():
+        return _correlations(columns, method), n
+    r = np.empty(n.shape)
     r[np.ix_(complete, complete)] = _correlations(columns[complete], method)
     for i in np.flatnonzero(~complete):
         for j in np.flatnonzero(complete | (np.arange(len(columns)) >= i)):
@@ -170,19 +176,19 @@ def _correlations(columns: Floats, method: str) -> Floats:
     """The correlations between the rows of `columns`, NaN for one that is constant."""
     if columns.shape[1] < 2 or not len(columns):
         return np.full((len(columns),) * 2, np.nan)
-    if method != "pearson":
+    if method == "kendall":
         from scipy import stats
 
-        if method == "kendall":
-            tau = np.diag(np.where(np.ptp(columns, axis=1) > 0, 1.0, np.nan))
-            for i, j in combinations(range(len(columns)), 2):
-                tau[i, j] = tau[j, i] = stats.kendalltau(columns[i], columns[j]).statistic
-            return tau
-        columns = stats.rankdata(columns, axis=1)
+        tau = np.diag(np.where(np.ptp(columns, axis=1) > 0, 1.0, np.nan))
+        for i, j in combinations(range(len(columns)), 2):
+            tau[i, j] = tau[j, i] = stats.kendalltau(columns[i], columns[j]).statistic
+        return tau
+    if method == "spearman":
+        columns = np.array([mid_ranks(column) for column in columns])
     deviations, _ = unit_deviations(columns)
     products = deviations @ deviations.T
     with np.errstate(invalid="ignore"):
-        r: Floats = products / np.sqrt(np.outer(products.diagonal(), products.diagonal()))
+        r: Floats = products / np.sqrt(products.diagonal()[:, None] * products.diagonal())
     return r.clip(-1, 1)
 
 

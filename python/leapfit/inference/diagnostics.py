@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from leapfit._labels import name_index
 from leapfit.arrays.distributions import f_upper_tail, t_two_sided
 from leapfit.arrays.fit import ols
 from leapfit.arrays.inputs import as_count, as_flag
@@ -75,17 +76,15 @@ def outlier_test(model: Model, cutoff: float = 0.05, n_max: int = 10) -> Outlier
         raise ValueError(f"outlier_test needs 2 residual degrees of freedom, and has {fit.df_residual}")
     _refuse_perfect(model, "outlier_test")
     t = fit.rstudent()
-    tested = np.flatnonzero(~np.isnan(t) & (fit._weights > 0))
-    rows = tested[np.argsort(-np.abs(t[tested]), kind="stable")[:n_max]]  # p-values would tie at 0
+    tested = (~np.isnan(t) & (fit._weights > 0)).nonzero()[0]
+    rows = tested[(-np.abs(t[tested])).argsort(kind="stable")[:n_max]]  # p-values would tie at 0
     p = t_two_sided(t[rows], fit.df_residual - 1)
     corrected = len(tested) * p
-    columns = {
-        "rstudent": t[rows],
-        "unadjusted p-value": p,
-        "Bonferroni p": np.where(corrected > 1, np.nan, corrected),
-    }
+    values = np.array([t[rows], p, np.where(corrected > 1, np.nan, corrected)]).T
     count = int(np.count_nonzero(corrected <= cutoff))
-    return OutlierTest(pd.DataFrame(columns, model.row_labels[rows]).head(count or 1), count > 0, cutoff)
+    shown, columns = slice(count or 1), name_index(["rstudent", "unadjusted p-value", "Bonferroni p"])
+    table = pd.DataFrame(values[shown], model.row_labels.take(rows[shown]), columns, copy=False)
+    return OutlierTest(table, count > 0, cutoff)
 
 
 def influence_measures(model: Model) -> InfluenceMeasures:
@@ -107,8 +106,9 @@ def influence_measures(model: Model) -> InfluenceMeasures:
             hat * n > 3 * k,
         ]
     )
-    labels = model.row_labels[counted], influence_columns([model.design.names[j] for j in kept])
-    return InfluenceMeasures(model.call, pd.DataFrame(measures, *labels), pd.DataFrame(flags, *labels))
+    rows, columns = model.row_labels[counted], influence_columns([model.design.names[j] for j in kept])
+    tables = (pd.DataFrame(values, rows, name_index(columns), copy=False) for values in (measures, flags))
+    return InfluenceMeasures(model.call, *tables)
 
 
 def _refuse_perfect(model: Model, test: str) -> None:

@@ -25,7 +25,7 @@ def sample_name(sample: Any, default: str) -> str:
 def numbers(value: Value, name: str) -> Floats:
     """One column of numbers, with NaN where missing and none infinite."""
     values = vector(value, name)
-    if (infinite := np.isinf(values)).any():
+    if np.count_nonzero(infinite := np.isinf(values)):
         raise ValueError(f"{name} is infinite at position {infinite.argmax()}")
     return values
 
@@ -100,11 +100,11 @@ def unit_deviations(values: Floats) -> tuple[Floats, Floats]:
     shifted = values - values[..., :1]  # exact for close values, so a large mean costs no digits
     unit = np.ldexp(1.0, np.frexp(np.abs(shifted).max(axis=-1, keepdims=True))[1] - 1)
     shifted /= unit
-    return shifted - shifted.mean(axis=-1, keepdims=True), unit[..., 0]
+    return shifted - shifted.sum(axis=-1, keepdims=True) / values.shape[-1], unit[..., 0]
 
 
 def mean_and_sd(values: Floats) -> tuple[float, float]:
     deviations, unit = unit_deviations(values)
     sd = float(unit) * math.sqrt(deviations @ deviations / (len(values) - 1)) if len(values) > 1 else math.nan
-    mean = values.mean()
-    return float(mean + (values - mean).mean()), sd
+    mean = values.sum() / len(values)
+    return float(mean + (values - mean).sum() / len(values)), sd

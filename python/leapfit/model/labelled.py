@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 import numpy as np
 import pandas as pd
 
+from leapfit._labels import name_index
 from leapfit.arrays.columns import Column, Columns
 from leapfit.arrays.fit import Fit, ols
 from leapfit.arrays.statistics import extract_aic
@@ -80,14 +81,14 @@ class Labelled:
 
     def by_coefficient(self, values: NDArray[Any]) -> pd.Series[Any]:
         """Label a value for each coefficient."""
-        return pd.Series(values, self.design.names, copy=True)
+        return pd.Series(values, name_index(self.design.names), copy=True)
 
     def by_row(self, values: NDArray[Any]) -> pd.Series[Any]:
         """Label a value for each fitted row."""
         return pd.Series(values, self.row_labels, copy=True)
 
     def _by_row_and_coefficient(self, values: Floats) -> pd.DataFrame:
-        return pd.DataFrame(values, self.row_labels, self.design.names, copy=False)
+        return pd.DataFrame(values, self.row_labels, name_index(self.design.names), copy=False)
 
     def check_unchanged(self) -> None:
         """Raise an error if large data were written to through a NumPy array that shares their memory."""
@@ -147,7 +148,8 @@ class Labelled:
 
     def vcov(self, kind: Literal["HC0", "HC1", "HC2", "HC3"] | None = None) -> pd.DataFrame:
         """Return the covariance matrix of the coefficients: with `kind`, White's, for unequal variances."""
-        return pd.DataFrame(self.fit.vcov(kind), self.design.names, self.design.names, copy=True)
+        names = self.design.names
+        return pd.DataFrame(self.fit.vcov(kind), name_index(names), name_index(names), copy=True)
 
     def confint(self, level: float = 0.95) -> pd.DataFrame:
         """Return confidence limits, with a row per coefficient and R's columns, such as "2.5 %"."""
@@ -155,7 +157,8 @@ class Labelled:
         tails = [50 * (1 - level), 50 * (1 + level)]
         shortest = (np.format_float_positional(tail, 3, fractional=False, trim="-") for tail in tails)
         decimals = max(len(text.partition(".")[2]) for text in shortest)
-        return pd.DataFrame(limits, self.design.names, [f"{tail:.{decimals}f} %" for tail in tails])
+        headings = name_index(f"{tail:.{decimals}f} %" for tail in tails)
+        return pd.DataFrame(limits, name_index(self.design.names), headings, copy=False)
 
     def extract_aic(self, k: float = 2) -> tuple[int, float]:
         """Return R's `extractAIC`: the number of coefficients, and n log(RSS / n) plus `k` for each."""

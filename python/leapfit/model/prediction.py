@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from leapfit._labels import name_index
 from leapfit.arrays.estimable import warn_if_not_estimable
 from leapfit.arrays.fit import Fit
 from leapfit.arrays.solution import Interval
@@ -68,9 +69,9 @@ def predict(
         complete, found = found, np.full((len(labels), len(names)), np.nan)
         found[rows] = complete
     return (
-        pd.Series(found[:, 0], labels.view())
+        pd.Series(found[:, 0], labels.view(), copy=False)
         if len(names) == 1
-        else pd.DataFrame(found, labels.view(), names)
+        else pd.DataFrame(found, labels.view(), name_index(names), copy=False)
     )
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import datetime
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, NoReturn
 
 import numpy as np
@@ -84,9 +85,14 @@ def design_from_state(state: State) -> Design:
     }
     sample = Sample(dataset, extras, state["rows"], state["n_missing"])
     sample.codings = dict(state["codings"])
-    formula = Formula(*parse_trusted(state["formula"]))
-    formula.written = state["written"]
-    return Design(formula, sample)
+    return Design(_formula(state["formula"], state["written"]), sample)
+
+
+@lru_cache(maxsize=256)
+def _formula(source: str, written: str) -> Formula:
+    formula = Formula(*parse_trusted(source))
+    formula.written = written
+    return formula
 
 
 def _expression(text: str | None) -> Node | None:
@@ -152,8 +158,9 @@ def _index_from_state(state: State | None) -> Any:
         return pd.MultiIndex.from_arrays([_index_from_state(level) for level in state["levels"]])
     index: Any
     if "range" in state:
-        index = pd.RangeIndex(*state["range"])
-    elif "codes" in state:
+        start, stop, step = state["range"]
+        return pd.RangeIndex(start, stop, step, name=state["name"])
+    if "codes" in state:
         categories = _index_from_state(state["categories"])
         index = pd.CategoricalIndex(pd.Categorical.from_codes(state["codes"], categories, state["ordered"]))
     elif "left" in state:

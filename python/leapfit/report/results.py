@@ -9,7 +9,10 @@ from functools import cached_property
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar, Self, SupportsIndex
 
+import numpy as np
+
 from leapfit import _stored
+from leapfit._labels import name_index
 from leapfit.report.markup import html_block, html_table, latex_table, markdown_table
 from leapfit.report.numbers import format_fixed
 from leapfit.report.tables import NumberColumns
@@ -166,4 +169,5 @@ def number_frame(rows: Sequence[Any], columns: NumberColumns) -> pd.DataFrame:
     """A DataFrame of floats, with NaN for None."""
     import pandas as pd
 
-    return pd.DataFrame(dict(columns), index=list(rows), dtype=float)
+    values = np.array(list(columns.values()), float).reshape(len(columns), len(rows))
+    return pd.DataFrame(values.T, name_index(rows), name_index(columns), copy=False)

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import SelectorMixin
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from leapfit.arrays.solution import Solution
 
 _PRECISIONS = [np.float64, np.float32]  # float32 is kept, as it loosens the rank rule
+_DOUBLE = frozenset([np.dtype(np.float64)])
 
 _SHARED = """
     Parameters
@@ -59,6 +61,17 @@ _SHARED = """
     feature_names_in_ : ndarray of str
         If X had names.
     """
+
+
+def _clean(values: Any, ndim: int) -> NDArray[np.float64] | None:
+    """A few finite doubles as an array. scikit-learn would take longer to pass them than the search takes."""
+    if isinstance(values, pd.DataFrame):
+        values = inputs.small_block(values, _DOUBLE)
+    elif isinstance(values, pd.Series) and values.dtype in _DOUBLE:
+        values = values.to_numpy()
+    if type(values) is not np.ndarray or values.dtype not in _DOUBLE or values.ndim != ndim:
+        return None
+    return values if 0 < values.size <= inputs.BLOCK_CELLS and np.isfinite(values).all() else None
 
 
 class _BestSubset(BaseEstimator):  # type: ignore[misc]
@@ -100,16 +113,15 @@ class _BestSubset(BaseEstimator):  # type: ignore[misc]
             Counts: a weight of 2 is the same as having the sample twice. So their total, which a criterion
             takes for the number of samples, matters. Elsewhere in leapfit, weights are precisions.
         """
-        single = np.array([str(kind).lower() == "float32" for kind in getattr(X, "dtypes", ())], bool)
-        x, response = validate_data(self, X, y, dtype=_PRECISIONS, y_numeric=True)
+        x, response, single = self._validated(X, y)
         weights = None if sample_weight is None else inputs.as_real("sample_weight", sample_weight)
         if weights is not None and weights.ndim == 0:
             weights = np.full(len(x), weights)
         rows = inputs.as_rows(x, response, weights)
         intercept = inputs.as_flag("fit_intercept", self.fit_intercept)
         tolerance = inputs.as_tolerance(None, x, intercept)
-        if single.any():  # a frame of mixed precisions has become float64
-            tolerance = np.where([False] * intercept + single.tolist(), inputs.SINGLE_TOLERANCE, tolerance)
+        if any(single):  # a frame of mixed precisions has become float64
+            tolerance = np.where([False] * intercept + single, inputs.SINGLE_TOLERANCE, tolerance)
         factor = Factor.of(rows, intercept, tolerance, thread_count(self.threads, x.size))
         if factor.nobs == 0:
             raise ValueError("sample_weight is all zero")
@@ -125,6 +137,16 @@ class _BestSubset(BaseEstimator):  # type: ignore[misc]
         self.intercept_ = float(self._solution.coef[0]) if intercept else 0.0
         self.rss_ = float(self._solution.rss)
         return self
+
+    def _validated(self, X: Any, y: Any) -> tuple[NDArray[Any], NDArray[Any], list[bool]]:
+        """X and y as arrays, and which of a frame's columns were float32."""
+        x, response = _clean(X, 2), _clean(y, 1)
+        if x is not None and response is not None and len(x) == len(response):
+            validate_data(self, X, y, skip_check_array=True)
+            return x, response, []
+        single = [str(kind).lower() == "float32" for kind in getattr(X, "dtypes", ())]
+        checked = validate_data(self, X, y, dtype=_PRECISIONS, y_numeric=True)
+        return checked[0], checked[1], single
 
     def _choose(self, factor: Factor, count: float) -> tuple[NDArray[np.bool], int, bool]:
         """The features, their size and whether they are proved best, on samples that add up to `count`."""
@@ -181,6 +203,8 @@ class _BestSubset(BaseEstimator):  # type: ignore[misc]
         return found.which[0].copy(), int(found.size[0]), bool(found.exact[0])
 
     def _mask(self, argument: str, features: Any) -> NDArray[np.bool]:
+        if isinstance(features, tuple) and not features:
+            return np.zeros(self.n_features_in_, bool)
         positions = {name: j for j, name in enumerate(getattr(self, "feature_names_in_", ()))}
         given: list[Any] = [] if features is None else [features] if np.isscalar(features) else list(features)
         for feature in given:
@@ -207,6 +231,14 @@ class BestSubsetRegressor(RegressorMixin, _BestSubset):  # type: ignore[misc]
 
 class BestSubsetSelector(SelectorMixin, _BestSubset):  # type: ignore[misc]
     __doc__ = "Keep the features of the best linear model, found by exact search.\n" + _SHARED
+
+    def transform(self, X: ArrayLike) -> Any:
+        """Reduce X to the chosen features."""
+        x = _clean(X, 2)
+        if x is None or not np.any(getattr(self, "support_", False)):
+            return super().transform(X)
+        validate_data(self, X, reset=False, skip_check_array=True)
+        return x[:, self.support_]
 
     def _get_support_mask(self) -> NDArray[np.bool]:
         check_is_fitted(self)
