@@ -96,29 +96,41 @@ void Candidates::apply_rules() {
     throw std::invalid_argument("force_in has a column that is constant or depends on its others");
   }
   remove_orphans(forced, free);
+  exchangeable_.resize(term_count());
+  for (const int t : free) exchangeable_[t] = width(t) == 1, grouped |= width(t) > 1;
   for (const int t : free) {
-    grouped |= width(t) > 1;
-    for (const Index needed : needs(t)) hierarchical |= !in[needed];
+    for (const Index needed : needs(t)) {
+      if (!in[needed]) hierarchical = true, exchangeable_[t] = exchangeable_[needed] = false;
+    }
   }
+}
+
+bool Candidates::has_earlier_basis(const Terms& fixed, int spanned) const {
+  if (!exchangeable_[spanned]) return false;
+  const auto remainder = [&](const Terms& terms) {
+    return project(columns_of(terms), terms_[spanned].columns).col(0).norm();
+  };
+  if (remainder(fixed) > kRoundingRemainder) return false;
+  for (Index i = length(fixed) - 1; i >= 0; --i) {
+    if (fixed[i] < spanned || !exchangeable_[fixed[i]]) continue;
+    Terms others = fixed;
+    others.erase(others.begin() + i);
+    if (remainder(others) > 0.1) return true;  // so the exchange does not magnify rounding
+  }
+  return false;
 }
 
 // Each copy of a column would double the search. Copies have the same product with any vector, up to its
 // sign.
 void Candidates::set_copies_aside() {
   next_copy.assign(term_count(), -1);
-  std::vector<bool> ruled(term_count());  // such a term cannot stand in for its copy
-  for (const int t : free) {
-    for (const Index needed : needs(t)) {
-      if (!std::binary_search(forced.begin(), forced.end(), needed)) ruled[t] = ruled[needed] = true;
-    }
-  }
   std::minstd_rand random;
   const Vector probe = Vector::NullaryExpr(unit_.rows(), [&] { return 1.0 * random() / random.max() - 0.5; });
   const double reach = kRoundingRemainder * probe.norm();
   std::vector<std::pair<double, Index>> products;
   for (const int t : free) {
     const Index j = terms_[t].columns[0];
-    if (width(t) == 1 && !ruled[t]) products.emplace_back(std::abs(unit_.col(j).dot(probe)), j);
+    if (exchangeable_[t]) products.emplace_back(std::abs(unit_.col(j).dot(probe)), j);
   }
   std::sort(products.begin(), products.end());
 

@@ -46,6 +46,9 @@ class Candidates {
   bool aliased(const Terms& terms) const { return fit_prefixes(terms, length(terms)).empty(); }
   // `order` without the terms that have a column in the span of those before it, or that need such a term.
   Terms without_aliased(Terms order) const;
+  // Whether a term in the span of the fixed ones can replace a later one of them. Any subset that holds those
+  // then loses a tie to the subset with that exchange.
+  bool has_earlier_basis(const Terms& fixed, int spanned) const;
 
   const SearchOptions& options;
   Terms forced, free, unusable;
@@ -68,6 +71,7 @@ class Candidates {
   bool by_columns_;
   std::vector<Term> terms_;
   std::vector<int> term_of_;
+  std::vector<bool> exchangeable_;  // free terms of one column that no rule involves
   Matrix unit_;
 };
 

@@ -13,7 +13,9 @@ using namespace search;
 void seed(const Candidates& candidates, Podium& podium, Watch& watch) {
   const Method method = candidates.options.method;
   const bool structured = candidates.grouped || candidates.hierarchical;
-  const auto hurry = [&] { return watch.expired(); };
+  // To fit a long path takes about as long as to find it.
+  const double deadline = candidates.options.time_limit * (candidates.most_size > 600 ? 0.3 : 1);
+  const auto hurry = [&] { return watch.expired() || watch.seconds() > deadline; };
   const auto cut = [&](Terms order) {
     for (int size = candidates.size_of(order); size > candidates.most_size; order.pop_back())
       size -= candidates.size_of(order.back());

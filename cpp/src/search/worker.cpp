@@ -1,6 +1,7 @@
 #include "search/worker.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace leapfit::search {
 namespace {
@@ -10,6 +11,23 @@ double log_binomial(Index count, Index chosen) {
   for (Index i = 0; i < std::min(chosen, count / 2); ++i)
     sum += std::log10(static_cast<double>(count - i) / (i + 1));
   return sum;
+}
+
+// With so few columns to add, the side from above costs more than it saves.
+bool is_few_of_many(int added, Index columns) {
+  return (added <= 4 && columns > 150) || (added <= 3 && columns > 64);
+}
+
+// The largest size that these terms can have in `rank` columns.
+int most_within_rank(const Candidates& candidates, const Terms& terms, Index rank) {
+  std::vector<int> widths;  // of each unit of size
+  for (const int term : terms) {
+    widths.insert(widths.end(), candidates.size_of(term), candidates.width(term) / candidates.size_of(term));
+  }
+  std::sort(widths.begin(), widths.end());
+  int size = 0;
+  while (size < length(widths) && (rank -= widths[size]) >= 0) ++size;
+  return size;
 }
 
 Terms joined(const Terms& first, const Terms& second) {
@@ -51,28 +69,19 @@ void Worker::process(Task& task, std::vector<double>* floors) {
   if (!settle_ends(task, task.free)) return;
   if (task.fixed != candidates_.forced && candidates_.aliased(task.fixed)) return;
   Remainder rest(candidates_, task.fixed, task.free, [&] { return pool_.stopping(); });
-  task.free = rest.free;
+  for (const int term : std::exchange(task.free, rest.free)) {
+    const bool spanned = !std::binary_search(rest.free.begin(), rest.free.end(), term);
+    if (spanned && candidates_.options.nbest == 1 && candidates_.has_earlier_basis(task.fixed, term)) return;
+  }
   if (!settle_ends(task, task.free)) return;
 
   const int size = candidates_.size_of(task.fixed);
   const Index m = length(rest.columns);
-  // With a few columns to add out of many, the side from above costs more than it saves.
-  const bool few_of_many = task.hi - size <= (m > 150  ? 4
-                                              : m > 64 ? 3
-                                                       : 0) &&
-                           !task.wary && !candidates_.grouped;
+  const bool few_of_many = is_few_of_many(task.hi - size, m) && !task.wary && !candidates_.grouped;
   rest.analyse(candidates_.grouped ? m : task.hi - size, !few_of_many);
   task.floor = std::max(task.floor, rest.floor);
-  std::vector<int> widths;
-  for (const int term : task.free)
-    widths.insert(widths.end(), candidates_.size_of(term),
-                  candidates_.width(term) / candidates_.size_of(term));
-  std::sort(widths.begin(), widths.end());
-  Index fitting = 0;
-  for (Index room = std::min(rest.rank, candidates_.most_columns);
-       fitting < length(widths) && (room -= widths[fitting]) >= 0;)
-    ++fitting;
-  task.hi = std::min(task.hi, size + static_cast<int>(fitting));
+  task.hi = std::min(task.hi, size + most_within_rank(candidates_, task.free,
+                                                      std::min(rest.rank, candidates_.most_columns)));
 
   Node& root = tree_.root();
   const auto fill = [&] {

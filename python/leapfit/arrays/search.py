@@ -215,7 +215,7 @@ class _Terms(NamedTuple):
         if groups is None:
             of_column, labels = np.arange(n_columns), list(range(n_columns))
         else:
-            of_column, labels = _number_groups(groups, n_columns)
+            of_column, labels = number_groups(groups, n_columns)
         roles = np.zeros(len(labels), dtype=np.intp)
         for name, chosen, role in (("force_in", force_in, _FORCED_IN), ("force_out", force_out, _FORCED_OUT)):
             if isinstance(chosen, tuple) and not chosen:
@@ -238,7 +238,7 @@ def _by_position(argument: str, chosen: Any, names: inputs.Names) -> Any:
     return [names.index(item) if isinstance(item, str) else item for item in items]
 
 
-def _number_groups(groups: Iterable[Hashable], n_columns: int) -> tuple[NDArray[np.intp], list[Any]]:
+def number_groups(groups: Iterable[Hashable], n_columns: int) -> tuple[NDArray[np.intp], list[Any]]:
     given = list(groups.tolist() if hasattr(groups, "tolist") else groups)
     if len(given) != n_columns:
         raise ValueError(

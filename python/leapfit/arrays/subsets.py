@@ -78,17 +78,22 @@ class Subsets:
     @statistic
     def coef(self) -> Floats:
         """The coefficients, intercept first, with 0 for the columns that are out."""
-        coef, shift = self._found.centred_coef.T.copy(), self.factor.shift
+        coef, shift = self.centred_coef.T.copy(), self.factor.shift
         if self.factor.intercept:
             coef[:, 0] += shift[-1] - coef @ shift[:-1]
         return coef
+
+    @property
+    def centred_coef(self) -> Floats:
+        """The coefficients for the data less `factor.shift`, with a column for each model."""
+        return self._found.centred_coef
 
     def predict(self, X: ArrayLike | Columns) -> Floats:
         """Predict the response for new rows, with a column for each model. X has all the columns."""
         x, factor = as_new_rows(X, self.factor.n_columns), self.factor
         inputs.refuse_other_names("X", inputs.column_names(X), self._names)
         shift = np.concatenate([factor.shift[:-1], np.repeat(factor.shift[-1], len(self))])
-        return predict_rows(x, factor.intercept, shift, self._found.centred_coef, None)
+        return predict_rows(x, factor.intercept, shift, self.centred_coef, None)
 
     def solution(self, row: int) -> Solution:
         """Return the fit of one model's columns alone, with its standard errors and tests."""

@@ -122,7 +122,7 @@ def _fold_squares(
             found = search(train)
         except ValueError as error:
             raise ValueError(f"on the training rows of fold {i}: {error}") from None
-        sizes, coef = found.size.tolist(), found._found.centred_coef
+        sizes, coef = found.size.tolist(), found.centred_coef
         if not is_forced:
             empty = np.zeros(len(coef))
             empty[: train.intercept] = train.solve([])._solved.centred_coef[:, 0]

@@ -10,7 +10,7 @@ import numpy as np
 
 from leapfit.arrays.columns import Column, Columns
 from leapfit.arrays.inputs import as_flag
-from leapfit.arrays.search import MOST_COLUMNS, _number_groups
+from leapfit.arrays.search import MOST_COLUMNS, number_groups
 from leapfit.formula import Design, Term
 from leapfit.formula.coding import term_block
 from leapfit.formula.frames import suggestion
@@ -74,7 +74,7 @@ def space_of(
     elif column_groups is None:
         labels, of_column = names, np.arange(len(names))
     else:
-        of_column, groups = _number_groups(column_groups, len(names))
+        of_column, groups = number_groups(column_groups, len(names))
         labels = list(map(str, groups))
 
     def units(argument: str, given: Any) -> set[int]:
