@@ -40,6 +40,12 @@ struct Leverage {
 void bind_fit(py::module_& module) {
   module.def("fit", &fit);
 
+  // The arrays are contiguous, and alike in shape, dtype and order.
+  module.def("copy", [](const py::array& from, py::array& to, int threads) {
+    void* const target = to.mutable_data();
+    without_gil([&, bytes = from.nbytes()] { copy_bytes(from.data(), target, bytes, threads); });
+  });
+
   module.def("factorize",
              [](py::handle x, const py::array& y, py::handle weights, bool intercept, int threads) {
                const Problem problem = as_problem(x, y, weights, intercept);

@@ -1,10 +1,10 @@
-// Threads that live for one call. With no pool, there is nothing to go wrong after fork().
+// Threads that end a fifth of a millisecond after their last work. That is long enough to serve each pass of
+// a call, and calls in a loop, without starting again. No call waits on an idle thread, so fork() is safe.
 #pragma once
 
 #include <algorithm>
 #include <atomic>
-#include <future>
-#include <system_error>
+#include <functional>
 
 #include "leapfit/types.hpp"
 
@@ -12,33 +12,26 @@ namespace leapfit {
 
 // How many threads repay their start on a job of this many flops.
 inline int threads_for(double flops, int most) {
-  constexpr double kFlopsPerThread = 3e6;
+  constexpr double kFlopsPerThread = 8e5;
   return static_cast<int>(std::clamp(flops / kFlopsPerThread, 1.0, static_cast<double>(most)));
 }
 
-// Runs work(worker) on the caller as worker 0 and on up to threads - 1 others, and passes on any exception.
-// The system may refuse a thread, so workers must share out the job as they go.
-template <class Work>
-void run_workers(Index threads, const Work& work) {
-  std::vector<std::future<void>> others;
-  try {
-    for (int worker = 1; worker < threads; ++worker) {
-      others.push_back(std::async(std::launch::async, std::cref(work), worker));
-    }
-  } catch (const std::system_error&) {
-  }
-  work(0);
-  for (auto& other : others) other.get();
-}
+// Runs `work` on the caller and on up to threads - 1 others, and passes on any exception. Another thread may
+// come late or never, so they must share out the job as they go.
+void run_on_threads(Index threads, const std::function<void()>& work);
+
+// For a loop that waits on another thread. That nearly always takes less time than waking from sleep would.
+void wait_briefly(int turn);
 
 // Calls task(i) for each i < count, in order of starting. Each thread has its own task = make_task().
 template <class MakeTask>
 void parallel_for(Index count, int threads, const MakeTask& make_task) {
   std::atomic<Index> next{0};
-  run_workers(std::min<Index>(threads, count), [&](int) {
+  const auto work = [&] {
     auto task = make_task();
     for (Index i = next++; i < count; i = next++) task(i);
-  });
+  };
+  threads > 1 && count > 1 ? run_on_threads(std::min<Index>(threads, count), work) : work();
 }
 
 }  // namespace leapfit

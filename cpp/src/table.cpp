@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "parallel.hpp"
 #include "simd.hpp"
 
 namespace leapfit {
@@ -147,6 +148,17 @@ void Table::load(Index first, const double* shift, MatrixOut block) const {
       ++j;
     }
   }
+}
+
+void copy_bytes(const void* from, void* to, Index bytes, int threads) {
+  constexpr Index kPiece = 1 << 17;
+  parallel_for((bytes + kPiece - 1) / kPiece, threads_for(2.0 * bytes, threads), [&] {
+    return [&](Index piece) {
+      const Index first = piece * kPiece;
+      std::memcpy(static_cast<char*>(to) + first, static_cast<const char*>(from) + first,
+                  std::min(kPiece, bytes - first));
+    };
+  });
 }
 
 }  // namespace leapfit

@@ -51,4 +51,7 @@ struct Problem {
   double weight(Index row) const { return weights ? weights[table.source_row(row)] : 1; }
 };
 
+// As memcpy, on several threads if there is enough to copy.
+void copy_bytes(const void* from, void* to, Index bytes, int threads);
+
 }  // namespace leapfit

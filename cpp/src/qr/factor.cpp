@@ -106,7 +106,7 @@ class Tree {
         design_(rows.problem.design()),
         cols_(rows.problem.table.cols()),
         blocks_(blocks_in(rows.problem.table.rows)),
-        leaf_blocks_(std::max(std::clamp<Index>(blocks_ / 16, 4, 16), blocks_in(24 * design_))) {}
+        leaf_blocks_(std::max(std::clamp<Index>(blocks_ / 8, 4, 16), blocks_in(24 * design_))) {}
 
   void reduce(Absorber& absorber, int threads, Matrix& r) const {
     threads = threads_for(2.0 * blocks_ * kBlockRows * (design_ + 4) * (2 * cols_ - design_), threads);
@@ -116,17 +116,20 @@ class Tree {
     if (depth == 0 || pipelined) return subtree(0, blocks_, absorber, pipelined ? threads : 1, r);
 
     std::vector<Matrix> parts(Index{1} << depth);
+    std::vector<std::atomic<bool>> half_done(parts.size());  // by merge, at the place of its second half
     parallel_for(length(parts), threads, [&] {
       return [&, own = Absorber(kBlockRows, design_, cols_)](Index part) mutable {
         Index first = 0, end = blocks_;
         for (int level = depth - 1; level >= 0; --level)
           (part >> level & 1 ? first : end) = (first + end) / 2;
         subtree(first, end, own, 1, parts[part]);
+        // Whoever finishes the second half of a merge does it.
+        for (Index gap = 1; gap < length(parts) && half_done[part | gap].exchange(true); gap *= 2) {
+          part &= ~gap;
+          absorb_factor(parts[part + gap], parts[part], own, 1);
+        }
       };
     });
-    for (Index gap = 1; gap < length(parts); gap *= 2) {
-      for (Index i = 0; i < length(parts); i += 2 * gap) absorb_factor(parts[i + gap], parts[i], absorber, 1);
-    }
     r = std::move(parts[0]);
   }
 

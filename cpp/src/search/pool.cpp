@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <system_error>
-#include <thread>
+
+#include "parallel.hpp"
 
 namespace leapfit::search {
 
@@ -77,8 +78,7 @@ std::optional<Task> Pool::take(int worker) {
       self = {true, task.lo, task.hi};
       return task;
     }
-    // Work nearly always comes within microseconds, far sooner than a sleeping thread would wake.
-    turn < 2000 ? std::this_thread::yield() : std::this_thread::sleep_for(std::chrono::microseconds(200));
+    wait_briefly(turn);
   }
   return std::nullopt;
 }

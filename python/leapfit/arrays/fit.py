@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from leapfit.arrays.inputs import Design, Floats, Tolerance
 
 _MOST_ENTRIES_COPIED = 1 << 20
+_LEAST_ENTRIES_SHARED = 100_000  # between threads, in copying
 _quietly = np.errstate(all="ignore")
 
 
@@ -105,12 +106,20 @@ def ols(
         inputs.as_intercept(intercept, x)
     copy = n * p <= _MOST_ENTRIES_COPIED if copy is None else inputs.as_flag("copy", copy)
     if isinstance(x, np.ndarray):
-        x = x.copy("K") if copy else x.view()  # the caller cannot set a view's shape and dtype
+        x = _copied(x, threads) if copy else x.view()  # the caller cannot set a view's shape and dtype
     elif copy:
         x = x.map_rows(np.array)
     rows = tuple.__new__(Rows, (x, response.copy("K"), None if w is None else w.copy()))
     fit = Fit(rows, intercept, inputs.as_tolerance(tol, x, intercept), threads, not copy)
     return fit if type(X) is np.ndarray else fit._named(inputs.column_names(X))
+
+
+def _copied(x: NDArray[Any], threads: int | None) -> NDArray[Any]:
+    if x.size < _LEAST_ENTRIES_SHARED or not x.flags.forc:
+        return x.copy("K")
+    copy = np.empty_like(x, order="A")
+    _core.copy(x, copy, thread_count(threads))
+    return copy
 
 
 class _LeaveOneOut(NamedTuple):
