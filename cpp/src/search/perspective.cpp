@@ -9,10 +9,10 @@ namespace {
 constexpr int kStep = Doubles::kCount, kStrip = Floats::kCount;
 
 // These trade the cost of a bound against its strength, and cannot affect an answer.
-constexpr int kMostSteps = 6, kSweeps = 10, kFirstSweeps = 20;
-constexpr double kDamping = 0.7;
-constexpr double kPatience = 4;  // stop if this many more steps like the last would not reach the limit
-constexpr float kLeastImportance = 0.05f;  // of a decided column, which may be undecided further down
+constexpr int kMostSteps = 6, kSweeps = 10, kFirstSweeps = 30;
+constexpr double kDamping = 0.6;
+constexpr double kPatience = 8;  // stop if this many more steps like the last would not reach the limit
+constexpr float kLeastImportance = 0.04f;  // of a decided column, which may be undecided further down
 
 }  // namespace
 
@@ -170,7 +170,7 @@ void Perspective::tune(Node& node) {
     float* out = &single_[i * width];
     for (int j = 0; j < width; ++j) out[j] = j < m ? static_cast<float>(h[j]) : 0;
   }
-  const double *low = shares_[0], *high = shares_[node.lo < node.hi];
+  const double *low = shares_[0], *high = shares_[prices_both_ends(node)];
   for (int i = 0; i < m; ++i) {
     importance_[i] = kLeastImportance +
                      static_cast<float>(fresh ? 0 : (low[i] * (1 - low[i]) + high[i] * (1 - high[i])) / 2);
@@ -180,7 +180,7 @@ void Perspective::tune(Node& node) {
 
   for (int i = 0; i < m; ++i) diagonal_[i] = std::max(diagonal_[i], single_[i * width + i]);
   bool proved = false;
-  for (float growth = 0.01f; !proved && growth < 1e3f; growth *= 1.5f) {
+  for (float growth = 0.02f; !proved && growth < 1e3f; growth *= 1.5f) {
     for (int i = 0; i < m; ++i) diagonal_[i] *= 1 + growth;
     proved = dominates(m, width);
   }

@@ -15,6 +15,9 @@ class Perspective {
  public:
   Perspective(Index columns, Pooler& pooler);
 
+  // Over a few sizes, the prices for the lowest serve for all.
+  static bool prices_both_ends(const Node& node) { return node.hi - node.lo >= 4; }
+
   // Improves u for the node's lowest (end 0) or highest (end 1) open size, until the floor passes `limit` or
   // seems unable to, and prices the columns with it. Each step is one product with H.
   void price(Node& node, int end, double limit, Prices& prices);

@@ -9,7 +9,7 @@ namespace {
 constexpr int kStep = Doubles::kCount;
 constexpr Index kMostBytes = Index{1} << 28;         // in the nodes of one thread, once it has a few
 constexpr std::int64_t kWorkBetweenLooks = 100'000;  // in entries of a matrix: some tens of microseconds
-constexpr int kBand = 6;
+constexpr int kBand = 8;
 
 }  // namespace
 
@@ -158,11 +158,10 @@ void Tree::trim(Node& node, const Prices& prices) const {
   while (node.open() && room(node, prices, node.hi) < 0) --node.hi;
 }
 
-// Leaves prices_[0] current, and prices_[1] too if more than one size is open.
 void Tree::trim_by_perspective(Node& node) {
   for (int end = 0; end < 2; ++end) {
     const int& size = end ? node.hi : node.lo;
-    for (int before = -1; node.lo + end <= node.hi && size != before;) {
+    for (int before = -1; (end ? Perspective::prices_both_ends(node) : node.open()) && size != before;) {
       perspective_.price(node, end, limits_[before = size], prices_[end]);
       trim(node, prices_[end]);
     }
@@ -176,10 +175,10 @@ bool Tree::tune_if_worthwhile(Node& node) {
   const bool was_on = node.perspective;
   const int middle = (node.lo + node.hi) / 2;
   if (was_on) {
-    const bool shrunk = node.count >= 22 && node.count <= 0.87 * node.tuned_count;
+    const bool shrunk = node.count >= 25 && node.count <= 0.87 * node.tuned_count;
     if (!shrunk || room(node, prices_[0], node.lo) < 0.17 * std::pow(node.levels[0], 2)) return false;
   } else {
-    if (node.tuned_count > 0 && node.count > 0.75 * node.tuned_count) return false;
+    if (node.tuned_count > 0 && node.count > 0.85 * node.tuned_count) return false;
     const int dropped = node.size + node.spare - middle;
     const double dearest = prices_[0].floor(dropped) - prices_[0].floor(dropped - 1);
     if (room(node, prices_[0], middle) < (node.tuned_count > 0 ? 15 : 16.0 / node.count) * dearest)
@@ -194,7 +193,7 @@ bool Tree::tune_if_worthwhile(Node& node) {
   price_drops(node, pooler_, prices_[1]);
   const double rival = std::max(room(node, prices_[1], middle), 0.0);
   // A small lead is worth more in a large subtree.
-  node.perspective = room(node, prices_[0], middle) <= ((was_on ? 0.83 : 0.68) + 0.004 * node.count) * rival;
+  node.perspective = room(node, prices_[0], middle) <= ((was_on ? 0.9 : 0.75) + 0.004 * node.count) * rival;
   node.coupling_valid = !node.perspective;  // so that nothing is spent on keeping it
   return true;
 }
@@ -204,7 +203,7 @@ bool Tree::tune_if_worthwhile(Node& node) {
 bool Tree::fix_by_prices(Node& node) {
   const int full = node.size + node.spare, m = node.count;
   double dear[2] = {-kInfinity, -kInfinity}, cheap[2] = {kInfinity, kInfinity}, highest = 0;
-  const int second = node.perspective && node.lo < node.hi;
+  const int second = node.perspective && Perspective::prices_both_ends(node);
   for (int size = node.lo; size <= node.hi; ++size) {
     const int by = second && room(node, prices_[1], size) < room(node, prices_[0], size);
     dear[by] = std::max(dear[by], prices_[by].dear(full - size, limits_[size]));
@@ -261,7 +260,37 @@ int Tree::choose_branch(Node& node) {
     }
     for (int i = 0; i < m; ++i) scores_[i] = term_scores_[term_at(node, i)];
   }
-  return position_of_largest(scores_.data(), m);
+  const bool much_to_prove =
+      node.perspective && room(node, prices_[0], node.lo) > 9 * std::pow(node.levels[0], 2);
+  const bool children_have_choices = node.lo > node.size + 2 && node.hi < node.size + node.spare - 2;
+  const bool by_trial = much_to_prove && children_have_choices && !structured_ && m >= 36 && m <= 100;
+  return by_trial ? try_branches(node) : position_of_largest(scores_.data(), m);
+}
+
+// High in a large tree, it pays to bound both children of each of the best few columns.
+int Tree::try_branches(const Node& node) {
+  constexpr int kTrials = 8;
+  const int size = (node.lo + node.hi) / 2;
+  const auto work_left = [&] {
+    trial_.lo = trial_.hi = size;
+    perspective_.price(trial_, 0, limits_[size], prices_[0]);
+    perspective_.tune(trial_);
+    perspective_.price(trial_, 0, limits_[size], prices_[0]);
+    return std::pow(std::max(room(trial_, prices_[0], size), 0.0), 3);
+  };
+  int best = position_of_largest(scores_.data(), node.count);
+  double least = kInfinity;
+  for (int k = 0; k < kTrials; ++k) {
+    const int at = position_of_largest(scores_.data(), node.count);
+    scores_[at] = -1;
+    trial_.fix(node, at);
+    double work = work_left();
+    if (work >= least) continue;
+    trial_.copy(node), trial_.drop(at);
+    if ((work += work_left()) < least) best = at, least = work;
+  }
+  work_ += kWorkBetweenLooks;
+  return best;
 }
 
 void Tree::fix_term(const Node& from, Node& to, int at) {

@@ -43,6 +43,7 @@ class Tree {
   bool tune_if_worthwhile(Node& node);
   bool fix_by_prices(Node& node);
   int choose_branch(Node& node);
+  int try_branches(const Node& node);
 
   void fix_term(const Node& from, Node& to, int at);
   void drop_term(Node& node, int at);
@@ -73,6 +74,7 @@ class Tree {
   std::int64_t nodes_ = 0, reported_nodes_ = 0, wasted_offers_ = 0, work_ = 0;
   bool giving_up_ = false;
 
+  Node trial_;
   Pooler pooler_;
   Enumerator enumerator_;
   Perspective perspective_;
