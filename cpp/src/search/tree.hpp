@@ -25,6 +25,9 @@ class Tree {
   void raise_floors(std::vector<double>& floors);
 
  private:
+  // In entries of a matrix: some tens of microseconds.
+  static constexpr std::int64_t kWorkBetweenChecks = 100'000;
+
   struct Level {
     Node node;
     int branch = -1;  // the column that the level below has fixed in, and that this one will drop next
@@ -35,6 +38,9 @@ class Tree {
   Level& level(int depth);
   void visit(int depth);
   bool settle_ends(int depth);
+  int band(const Node& node) const;
+
+  // In look.cpp.
   int look_from_above(Node& node);
   int look_from_below(Node& node);
   int enumerate(Node& node, int most_added);
@@ -51,7 +57,6 @@ class Tree {
   Terms fixed_terms(const Node& node) const { return {path_.begin(), path_.begin() + node.fixed}; }
   Terms free_terms(const Node& node, int dropped = -1) const;
   void offer(Terms terms);
-  int band(const Node& node) const;
 
   void attend(int depth);
   void read_cutoffs();
