@@ -17,10 +17,17 @@ FRONTIER = "noise150 sparse140 half100 weak120 corr70 diabetes64"
 LONG = "noise160 weak120 corr62 diabetes64"
 QUICK = "corr24"
 
+# lmSelect does not try the intercept alone, which may have the best BIC.
+_OR_EMPTY = "if (BIC(lm(y ~ 1)) < BIC(refit(result))) deviance(lm(y ~ 1)) else deviance(result)"
+
 # The package, the call on x and y, and the RSS of the models that it found.
 _PEERS = {
-    "lmSubsets": ("lmSubsets", "lmSubsets(x, y, nmax = {size} + 1)", "na.omit(result$submodel$RSS)"),
-    "lmSelect": ("lmSubsets", "lmSelect(x, y, penalty = 'BIC')", "deviance(result)"),
+    "lmSubsets": (
+        "lmSubsets",
+        "lmSubsets(x, y, nmax = {size} + 1)",
+        "head(na.omit(result$submodel$RSS), {size})",
+    ),
+    "lmSelect": ("lmSubsets", "lmSelect(x, y, penalty = 'BIC')", _OR_EMPTY),
     "leaps": ("leaps", "regsubsets(x, y, nvmax = {size}, really.big = TRUE)", "result$ress[-1, 1]"),
 }
 
@@ -28,10 +35,10 @@ _PEERS = {
 @cache
 def time_peer(peer: str, name: str, size: int | None, options: Options) -> Timing | None:
     X, y = problems.load(name, options.seed, options.data)
-    package, call, value = _PEERS[peer]
+    package, call, value = (part.format(size=size or X.shape[1]) for part in _PEERS[peer])
     data = {f"x{j}": column for j, column in enumerate(X.T)} | {"y": y}
     setup = "x <- as.matrix(d[-ncol(d)]); y <- d$y"
-    return measure_r(package, data, call.format(size=size or X.shape[1]), value, options.cap, setup)
+    return measure_r(package, data, call, value, options.cap, setup)
 
 
 def compare(name: str, peers: list[str], options: Options, **keywords: object) -> Iterator[Row]:
