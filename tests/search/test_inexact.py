@@ -4,7 +4,7 @@ import signal
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -20,6 +20,7 @@ def endless():
 
 @settings(max_examples=100)
 @given(problems, st.sampled_from([1, 2]), st.booleans())
+@example(problem("spectra", 12, 0), 1, False)
 def test_greedy_methods_follow_their_rules(data, width, chained):
     X, y = data
     labels = np.arange(X.shape[1]) // width

@@ -3,6 +3,7 @@
 #include <array>
 #include <thread>
 
+#include "pages.hpp"
 #include "qr/factorizer.hpp"
 #include "qr/strips.hpp"
 #include "scaling.hpp"
@@ -141,7 +142,7 @@ class Tree {
       subtree((first + end) / 2, end, absorber, threads, second);
       return absorb_factor(second, r, absorber, threads);
     }
-    r.setZero(design_ + 1, cols_);
+    resize_in_huge_pages(r, design_ + 1, cols_).setZero();
     absorb_blocks(end - first, r, absorber, threads, [&](Index b, Absorber& into) {
       rows_.load((first + b) * kBlockRows, into.start(rows_.rows_in(first + b)));
     });

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "pages.hpp"
 #include "qr/reflect.hpp"
 #include "qr/solver.hpp"
 #include "scaling.hpp"
@@ -62,7 +63,7 @@ Index Solver::apply_rank_rule(Indices& order, Index most) {
     return share < 1;
   };
 
-  inverse_.resize(most, most);
+  resize_in_huge_pages(inverse_, most, most);
   Index rank = 0;
   while (rank < std::min(most, length(order))) {
     Index end = rank;
@@ -90,7 +91,7 @@ void Solver::operator()(const Factor& factor, const Indices& columns, const Vect
   const bool intercept = factor.intercept && count > 0 && columns[0] == 0;
 
   const Index shifted_rows = std::min(height_of(factor.r.col(0)), rows);
-  work_.resize(rows, count + m);
+  resize_in_huge_pages(work_, rows, count + m);
   norms_.resize(count + m), scale_.resize(count + m), noise_.resize(count), s.shift.resize(count + m);
   for (Index j = 0; j < count + m; ++j) {
     const Index column = j < count ? columns[j] : factor.design() + j - count;
@@ -102,7 +103,12 @@ void Solver::operator()(const Factor& factor, const Indices& columns, const Vect
       const double unshifted = from[i] + shift * ones[i];
       to[i] = from[i] + (shift - s.shift[j]) * ones[i], square += unshifted * unshifted;
     }
-    for (Index i = shifted_rows; i < rows; ++i) to[i] = from[i], square += from[i] * from[i];
+    if (rows > kMostUnblocked) {
+      square += (work_.col(j).tail(rows - shifted_rows) = factor.r.col(column).tail(rows - shifted_rows))
+                    .squaredNorm();
+    } else {
+      for (Index i = shifted_rows; i < rows; ++i) to[i] = from[i], square += from[i] * from[i];
+    }
     norms_[j] = std::sqrt(square), scale_[j] = 1;
     if (!is_moderate(norms_[j])) {
       norms_[j] = unshifted_norm(factor, column), scale_[j] = moderating_scale(norms_[j]);
@@ -114,7 +120,8 @@ void Solver::operator()(const Factor& factor, const Indices& columns, const Vect
   std::iota(s.kept.begin(), s.kept.end(), 0);
   const Index rank = apply_rank_rule(s.kept, std::min({count, rows, factor.nobs}));
 
-  s.centred_coef.setZero(count, m), s.effects.setZero(count, m), s.inverse.setZero(count, rank);
+  s.centred_coef.setZero(count, m), s.effects.setZero(count, m);
+  resize_in_huge_pages(s.inverse, count, rank).setZero();
   s.independence.setZero(count), s.unit_std_err.setZero(count);
   s.residual_norm.resize(m), s.model_norm.resize(m);
   for (Index k = 0; k < rank; ++k) {
