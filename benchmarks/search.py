@@ -7,7 +7,7 @@ from functools import cache, partial
 
 import leapfit as lf
 import problems
-from harness import Options, Row, Timing, check_agreement, fastest, measure, measure_r
+from harness import Options, Row, Timing, as_columns, check_agreement, fastest, measure, measure_r
 
 ALL_SIZES = "noise40 noise50 half40 half50 corr40 corr50 weak50 sparse60 innsbruck41"
 CORRELATED = "blocks45 blocks50 latent50 latent55 diabetes50 diabetes55 spectra45"
@@ -36,9 +36,8 @@ _PEERS = {
 def time_peer(peer: str, name: str, size: int | None, options: Options) -> Timing | None:
     X, y = problems.load(name, options.seed, options.data)
     package, call, value = (part.format(size=size or X.shape[1]) for part in _PEERS[peer])
-    data = {f"x{j}": column for j, column in enumerate(X.T)} | {"y": y}
     setup = "x <- as.matrix(d[-ncol(d)]); y <- d$y"
-    return measure_r(package, data, call, value, options.cap, setup)
+    return measure_r(package, as_columns(X, y), call, value, options.cap, setup)
 
 
 def compare(name: str, peers: list[str], options: Options, **keywords: object) -> Iterator[Row]:

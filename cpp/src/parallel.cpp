@@ -77,10 +77,9 @@ void run_on_threads(Index threads, const std::function<void()>& work) {
   Job job{&work};
   std::vector<Seat*> posted;
   posted.reserve(threads);
-  job.unfinished = kSeats;  // until it is known how many were posted
   for (Seat* seat = seats; length(posted) + 1 < threads && (seat = post(job, seat)); ++seat)
     posted.push_back(seat);
-  job.unfinished -= kSeats - static_cast<int>(posted.size());
+  job.unfinished += static_cast<int>(posted.size());  // some may have counted themselves off already
   job.run();
   for (Seat* seat : posted) job.unfinished -= seat->change(&job, kWaiting);
   for (int turn = 0; job.unfinished > 0; ++turn) wait_briefly(turn);

@@ -1,5 +1,5 @@
-// The perspective bound, from above. If I - H is positive semidefinite, then for any vector u and g = u - H
-// u, dropping a set of columns leaves an RSS of at least
+// The perspective bound, from above. If I - H is positive semidefinite, then for any vector u and
+// g = u - H u, dropping a set of columns leaves an RSS of at least
 //
 //     RSS - u'g + the sum over the set of (beta_i + g_i)^2.
 //
@@ -22,8 +22,8 @@ class Perspective {
   // seems unable to, and prices the columns with it. Each step is one product with H.
   void price(Node& node, int end, double limit, Prices& prices);
 
-  // Rescales H, to give most room to the columns that the last calls of `price` left undecided. About O(m^3 /
-  // 6).
+  // Rescales H, to give most room to the columns that the last calls of `price` left undecided.
+  // About m^3 / 6 multiply-adds.
   void tune(Node& node);
 
   // After `price`: the coefficients of the relaxed solution.

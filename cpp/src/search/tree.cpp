@@ -44,11 +44,11 @@ void Tree::visit(int depth) {
   Level& here = level(depth);
   Node& node = here.node;
   while (settle_ends(depth)) {
-    int at = node.two_sided ? look_from_above(node) : look_from_below(node);
+    const int at = node.two_sided ? look_from_above(node) : look_from_below(node);
     if (at == kLookAgain) continue;
-    if (node.hi - node.lo >= band(node)) at = kSplitSizes;
+    const bool splits_sizes = node.hi - node.lo >= band(node);
     Node& child = level(depth + 1).node;
-    if (at == kSplitSizes) {
+    if (splits_sizes) {
       child.copy(node);
       child.hi = node.lo + band(node) - 1, child.tuned_count *= 2;
       node.lo = child.hi + 1;
@@ -60,7 +60,7 @@ void Tree::visit(int depth) {
     } else {
       visit(depth + 1);
     }
-    if (at >= 0 && node.open()) drop_term(node, at);
+    if (!splits_sizes && node.open()) drop_term(node, at);
   }
 }
 

@@ -33,7 +33,7 @@ class Tree {
     int branch = -1;  // the column that the level below has fixed in, and that this one will drop next
   };
   // Besides the position of a column to branch on, a look at a node may end in:
-  enum Verdict { kLookAgain = -1, kSplitSizes = -2, kUndecided = -3 };
+  enum Verdict { kLookAgain = -1, kUndecided = -2 };
 
   Level& level(int depth);
   void visit(int depth);
