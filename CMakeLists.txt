@@ -39,6 +39,11 @@ function(leapfit_add_core name)
   target_include_directories(${name} PUBLIC cpp/include PRIVATE cpp/src)
   target_compile_features(${name} PUBLIC cxx_std_17)
   target_compile_options(${name} PUBLIC ${ARGN})
+  target_compile_definitions(${name} PUBLIC
+    # A product puts two buffers of up to this size on the stack, and a thread may have only 128 kB in all.
+    EIGEN_STACK_ALLOCATION_LIMIT=16384
+    # These kernels do not check their allocation, so they crash when memory runs out.
+    EIGEN_USE_AVX512_TRSM_KERNELS=0)
   target_link_libraries(${name} PUBLIC Eigen3::Eigen Threads::Threads)
   set_target_properties(${name} PROPERTIES
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
@@ -65,7 +70,7 @@ if(NOT LEAPFIT_PYTHON)
 endif()
 
 # Eigen picks instructions when it is compiled, so each level is a module of its own. _core.py chooses one.
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT CMAKE_OSX_ARCHITECTURES MATCHES "arm64")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64" AND NOT CMAKE_OSX_ARCHITECTURES MATCHES "arm64")
   set(LEAPFIT_LEVELS baseline v3 v4 CACHE STRING "Instruction-set levels to build")
 else()
   set(LEAPFIT_LEVELS baseline CACHE STRING "Instruction-set levels to build")

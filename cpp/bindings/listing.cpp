@@ -25,10 +25,7 @@ py::object listed(const py::tuple& fields, py::handle tolerance, const py::list&
     terms.push_back({as_lists(rule[0]), as_lists(rule[1]), as_indices(rule[2].cast<Positions>()),
                      static_cast<Term::Role>(rule[3].cast<int>())});
   }
-  const auto poll = [] {
-    const py::gil_scoped_acquire held;
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-  };
+  const auto poll = [thread = PyThreadState_Get()] { with_gil(thread, check_signals); };
   auto listing =
       without_gil([&] { return list_subsets(factor, tolerances, terms, max_size, most_models, poll); });
   if (!listing) return py::none();

@@ -46,16 +46,17 @@ py::tuple search(const py::tuple& fields, py::handle tolerance, const Positions&
   const Factor factor = as_factor(fields);
   const Vector tolerances = as_tolerance(tolerance, factor.design());
   py::object error = py::none();
-  const auto keep_going = [&](const Progress& now) {
-    const py::gil_scoped_acquire held;
+  const auto report = [&](const Progress& now) {
     try {
-      if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-      progress(now.seconds, now.nodes, now.sizes_proved, now.sizes);
+      check_signals();
+      call_back(progress, now.seconds, now.nodes, now.sizes_proved, now.sizes);
     } catch (const py::error_already_set& raised) {
       error = raised.value();
     }
     return error.is_none();
   };
+  PyThreadState* const thread = PyThreadState_Get();
+  const auto keep_going = [&](const Progress& now) { return with_gil(thread, [&] { return report(now); }); };
   const SearchOptions options{as_terms(factor.intercept, term_of, roles, needs),
                               max_size,
                               nbest,

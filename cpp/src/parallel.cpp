@@ -3,7 +3,6 @@
 #include <chrono>
 #include <exception>
 #include <mutex>
-#include <system_error>
 #include <thread>
 
 namespace leapfit {
@@ -63,7 +62,7 @@ Seat* post(Job& job, Seat* first) {
     try {
       std::thread([seat] { seat->serve(); }).detach();
       return seat;
-    } catch (const std::system_error&) {
+    } catch (const std::exception&) {  // no thread, or no memory for one: the others do its share
       seat->state = nullptr;
       break;
     }

@@ -1,9 +1,10 @@
 // The dense types that the core passes around.
 #pragma once
 
-#include <Eigen/Core>
 #include <limits>
 #include <vector>
+
+#include "leapfit/eigen.hpp"
 
 namespace leapfit {
 
