@@ -140,6 +140,8 @@ class Fit(Solution):
     influence. What is undefined is NaN, such as `rstudent` at a hat value of 1.
     """
 
+    _stored_as = "fit"
+
     def __init__(
         self, rows: Rows, intercept: bool, tolerance: Tolerance, threads: int | None, borrowed: bool
     ) -> None:
@@ -354,16 +356,15 @@ class Fit(Solution):
         rows = self._leverage_of(self._x())
         return self._blank_aliased(_core.sandwich(*rows, self._weights * errors, thread_count(self._threads)))
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def _state(self) -> _stored.State:
         x = self._x()
-        state = self._state() | {
+        return super()._state() | {
             "x": [tuple(column) for column in x.columns] if isinstance(x, Columns) else x,
             "y": self._rows.y,
             "weights": self._rows.weights,
             "fitted": self._fitted,
             "residuals": self._residuals,
         }
-        return _stored.reduce("fit", state)
 
     def __copy__(self) -> Self:
         return self  # nothing in a fit can change, and a copy by __reduce__ would not watch a borrowed X

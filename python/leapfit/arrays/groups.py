@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from leapfit import _core, _stored
+from leapfit._stored.tables import array_from_state, array_state
 from leapfit.arrays import inputs
 from leapfit.arrays.runtime import thread_count
 from leapfit.arrays.solution import as_new_rows
@@ -67,7 +68,7 @@ def ols_by(
     if saturated.any():  # such a fit passes through every row that counts, so the rest is rounding
         residuals[saturated[group] & (True if rows.weights is None else rows.weights > 0)] = 0
     fits.keys, fits.fitted, fits.residuals = keys, fitted, residuals
-    fits._names = inputs.column_names(X)
+    fits._names, fits._key_names = inputs.column_names(X), inputs.column_names(by)
     return fits
 
 
@@ -86,6 +87,9 @@ class GroupFits(Fits):
     fitted: Floats
     residuals: Floats
     _names: inputs.Names
+    _key_names: inputs.Names  # of the columns of `by`
+
+    _stored_as = "group_fits"
 
     def predict(self, X: ArrayLike, by: ArrayLike) -> Floats:
         """Predict each new row from the fit of the group that `by` names."""
@@ -111,15 +115,21 @@ class GroupFits(Fits):
             )
         return fitted if self._several else fitted[:, 0]
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        own = {"keys": self.keys, "names": self._names, "fitted": self.fitted, "residuals": self.residuals}
-        return _stored.reduce("group_fits", self._state() | own)
+    def _state(self) -> _stored.State:
+        return super()._state() | {
+            "keys": array_state(self.keys),
+            "key_names": self._key_names,
+            "names": self._names,
+            "fitted": self.fitted,
+            "residuals": self.residuals,
+        }
 
     @classmethod
     def _from_state(cls, state: _stored.State) -> Self:
         self = super()._from_state(state)
-        self.keys, self.fitted, self.residuals = state["keys"], state["fitted"], state["residuals"]
-        self._names = state["names"]
+        self.keys = array_from_state(state["keys"])
+        self.fitted, self.residuals = state["fitted"], state["residuals"]
+        self._names, self._key_names = state["names"], state["key_names"]
         return self
 
 

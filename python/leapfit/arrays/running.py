@@ -29,7 +29,7 @@ class _Level(NamedTuple):
     total: Factor  # of this level and all before it
 
 
-class RunningQR:
+class RunningQR(_stored.Stored):
     """Least squares on rows that arrive one by one, in chunks, or on other machines.
 
     The answers are those of `ols` on all the rows, to rounding error. Factors are merged pairwise, so error
@@ -43,6 +43,8 @@ class RunningQR:
         As in `ols`.
     """
 
+    _stored_as = "running_qr"
+
     def __init__(
         self, n_columns: int, *, intercept: bool = True, tol: float | None = None, threads: int | None = None
     ) -> None:
@@ -54,6 +56,7 @@ class RunningQR:
         self._levels: list[_Level] = []
         self._response_shape: tuple[int, ...] | None = None  # of one row of y
         self._names: inputs.Names = None  # of the columns, once a data frame has come
+        self._response_names: inputs.Names = None
         # Rows wait here, as [X y weights], until there are enough to be worth a factor.
         self._batch = max(_LEAST_BATCH, self.n_columns)
         self._buffer: Floats = np.empty((0, 0))
@@ -199,23 +202,24 @@ class RunningQR:
     def __repr__(self) -> str:
         return f"<RunningQR: n_columns={self.n_columns}, intercept={self.intercept}, nobs={self.nobs}>"
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def _state(self) -> _stored.State:
         with self._lock:
             waiting = [self._waiting_factor()] if self._waiting else []
-            state = {
+            return {
                 "n_columns": self.n_columns,
                 "intercept": self.intercept,
                 "tol": self._tol,
                 "response_shape": self._response_shape,
                 "names": self._names,
+                "response_names": self._response_names,
                 "factors": [level.factor for level in self._levels] + waiting,
             }
-        return _stored.reduce("running_qr", state)
 
     @classmethod
     def _from_state(cls, state: _stored.State) -> Self:
         self = cls(state["n_columns"], intercept=state["intercept"], tol=state["tol"])
         self._response_shape, self._names = state["response_shape"], state["names"]
+        self._response_names = state["response_names"]
         for factor in state["factors"]:
             self._push(factor)
         return self

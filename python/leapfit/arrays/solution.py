@@ -39,7 +39,7 @@ class Solved(NamedTuple):
     model_norm: Floats
 
 
-class Solution(Statistics):
+class Solution(Statistics, _stored.Stored):
     """Coefficients, tests and predictions: the part of a fit that needs no rows.
 
     Attributes
@@ -52,6 +52,7 @@ class Solution(Statistics):
         Whether the first coefficient is an intercept.
     """
 
+    _stored_as = "solution"
     _threads: int | None = None
     _names: inputs.Names = None  # of the columns, if they came in a data frame
     _response: int | slice = 0  # with several responses, all of them, as a leading axis
@@ -214,9 +215,6 @@ class Solution(Statistics):
             "names": self._names,
             **self._solved._asdict(),
         }
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _stored.reduce("solution", self._state())
 
     @classmethod
     def _from_state(cls, state: _stored.State) -> Self:

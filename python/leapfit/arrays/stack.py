@@ -30,11 +30,13 @@ class Stacked(NamedTuple):
     rank: NDArray[np.intp]
 
 
-class Fits(Statistics):
+class Fits(Statistics, _stored.Stored):
     """The statistics of `ols` that need no rows, with a leading axis for the fit.
 
     With a 2-D y, the response is a second axis. A fit of no rows has `nobs` 0 and NaN for every statistic.
     """
+
+    _stored_as = "fits"
 
     def __init__(self, stacked: tuple[Any, ...], intercept: bool, several: bool) -> None:
         self._stacked = fields = Stacked._make(stacked)
@@ -70,9 +72,6 @@ class Fits(Statistics):
 
     def _state(self) -> _stored.State:
         return {"intercept": self.intercept, "several": self._several, **self._stacked._asdict()}
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _stored.reduce("fits", self._state())
 
     @classmethod
     def _from_state(cls, state: _stored.State) -> Self:

@@ -96,7 +96,7 @@ def checked_model(model: object, name: str = "model") -> Model:
     return model
 
 
-class Model(Labelled):
+class Model(Labelled, _stored.Stored):
     """The result of `lm`.
 
     It has the attributes and methods of the result of `ols`, labelled with R's coefficient names and the
@@ -109,6 +109,8 @@ class Model(Labelled):
     design : Design
         The terms, columns and rows.
     """
+
+    _stored_as = "model"
 
     def __init__(self, design: Design, options: Options, fit: Fit | None = None) -> None:
         self.design, self.options = design, options
@@ -356,10 +358,9 @@ class Model(Labelled):
     def __deepcopy__(self, memo: object) -> Self:
         return self
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def _state(self) -> _stored.State:
         self._check_frame()
-        state = {"design": design_state(self.design), "fit": self.fit, "tol": self.options.tol}
-        return _stored.reduce("model", state)
+        return {"design": design_state(self.design), "fit": self.fit, "tol": self.options.tol}
 
     @classmethod
     def _from_state(cls, state: _stored.State) -> Self:

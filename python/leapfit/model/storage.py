@@ -6,23 +6,18 @@ levels. So loading evaluates nothing, and gives the same columns whatever a late
 
 from __future__ import annotations
 
-import datetime
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, NoReturn
-
-import numpy as np
-import pandas as pd
+from typing import NoReturn
 
 from leapfit._stored import State
+from leapfit._stored.tables import index_from_state, index_state
 from leapfit.formula import Dataset, Design, Formula, Frame, Sample
 from leapfit.formula.parser import parse_trusted
 from leapfit.formula.sample import RowValues
 from leapfit.formula.split import Split, SplitDataset, splits_of
 from leapfit.formula.syntax import Call, Node
 from leapfit.formula.values import value_from_state, value_state
-
-_PLAIN = (type(None), bool, int, float, str, bytes, datetime.date)
 
 
 def design_state(design: Design) -> State:
@@ -34,7 +29,7 @@ def design_state(design: Design) -> State:
         "formula": formula.source(),
         "written": formula.written,
         "n_rows": dataset.frame.n_rows,
-        "index": _index_state(dataset.frame.index),
+        "index": None if dataset.frame.index is None else index_state(dataset.frame.index),
         "columns": {name: value_state(dataset.frame.column(name)) for name in dataset.columns_of(nodes)},
         "constants": {name: value_state(value) for name, value in dataset.constants.items() if name in names},
         "computed": {
@@ -64,7 +59,7 @@ def design_state(design: Design) -> State:
 
 def design_from_state(state: State) -> Design:
     columns = list(state["columns"].values())
-    index = _index_from_state(state["index"])
+    index = None if state["index"] is None else index_from_state(state["index"])
     frame = Frame(
         list(state["columns"]),
         state["n_rows"],
@@ -104,72 +99,3 @@ def _withheld(name: str) -> Callable[..., NoReturn]:
         raise ValueError(f"a pickle does not hold your function {name}(); pass functions={{{name!r}: ...}}")
 
     return refuse
-
-
-def _plain(label: object) -> object:
-    if isinstance(label, np.generic):
-        label = label.item()
-    if isinstance(label, tuple):
-        return tuple(map(_plain, label))
-    return label if type(label) in _PLAIN else str(label)
-
-
-def _index_state(index: pd.Index[Any] | None) -> State | None:
-    if index is None:
-        return None
-    if isinstance(index, pd.MultiIndex):
-        return {"levels": [_index_state(index.get_level_values(j)) for j in range(index.nlevels)]}
-    state: State = {"name": _plain(index.name)}
-    if isinstance(index, pd.RangeIndex):
-        return state | {"range": (index.start, index.stop, index.step)}
-    if isinstance(index, pd.CategoricalIndex):
-        return state | {
-            "codes": index.codes,
-            "categories": _index_state(index.categories),
-            "ordered": index.ordered,
-        }
-    if isinstance(index, pd.IntervalIndex):
-        return state | {
-            "left": _index_state(index.left),
-            "right": _index_state(index.right),
-            "closed": index.closed,
-        }
-    if isinstance(index, pd.PeriodIndex):
-        return state | {"values": index.to_timestamp().to_numpy(), "period": index.freqstr}
-    if isinstance(index, pd.DatetimeIndex) and index.tz is not None:
-        return state | {"values": index.tz_convert(None).to_numpy(), "zone": _zone_name(index)}
-    if isinstance(index.dtype, np.dtype) and index.dtype != object:
-        return state | {"values": index.to_numpy()}
-    return state | {"values": [None if label is pd.NA else _plain(label) for label in index.tolist()]}
-
-
-def _zone_name(index: pd.DatetimeIndex) -> str:
-    """The name of a time zone, or UTC, which has the same instants, for one that has none."""
-    zone = index.tz
-    if isinstance(zone, datetime.timezone):
-        return str(datetime.timezone(zone.utcoffset(None)))
-    return str(getattr(zone, "key", None) or getattr(zone, "zone", None) or "UTC")
-
-
-def _index_from_state(state: State | None) -> Any:
-    if state is None:
-        return None
-    if "levels" in state:
-        return pd.MultiIndex.from_arrays([_index_from_state(level) for level in state["levels"]])
-    index: Any
-    if "range" in state:
-        start, stop, step = state["range"]
-        return pd.RangeIndex(start, stop, step, name=state["name"])
-    if "codes" in state:
-        categories = _index_from_state(state["categories"])
-        index = pd.CategoricalIndex(pd.Categorical.from_codes(state["codes"], categories, state["ordered"]))
-    elif "left" in state:
-        ends = _index_from_state(state["left"]), _index_from_state(state["right"])
-        index = pd.IntervalIndex.from_arrays(*ends, state["closed"])
-    else:
-        index = pd.Index(state["values"], tupleize_cols=False)
-        if "period" in state:
-            index = index.to_period(state["period"])
-        if "zone" in state:
-            index = index.tz_localize("UTC").tz_convert(state["zone"])
-    return index.rename(state["name"])

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, ClassVar, Self, SupportsIndex
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from leapfit import _stored
 from leapfit._labels import name_index
+from leapfit._stored import Stored
 from leapfit.report.markup import html_block, html_table, latex_table, markdown_table
 from leapfit.report.numbers import format_fixed
 from leapfit.report.tables import NumberColumns
@@ -27,13 +27,12 @@ _NOTEBOOK_ROWS = 200
 _COUNTS = frozenset({"Df", "Res.Df", "Resid. Df", "DF", "n"})
 
 
-class Result(ABC):
+class Result(Stored, ABC):
     """A result that prints as R prints it, and holds its numbers in `table`.
 
     A subclass supplies `_lines` and `_frame`. Every other format is made from `formatted`.
     """
 
-    _stored_as: ClassVar[str | None] = None  # the kind in the pickle format, for a dataclass
     _decimals: ClassVar[Mapping[str, int]] = {}  # by column, where not _usual_decimals
     _usual_decimals: ClassVar[int] = 3
     _missing: ClassVar[str] = "NA"
@@ -84,16 +83,6 @@ class Result(ABC):
     def to_latex(self, decimals: Decimals = None) -> str:
         """The table as a booktabs tabular, with every name escaped. pandas needs Jinja2 for it."""
         return latex_table(self.formatted(decimals))
-
-    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
-        if self._stored_as is None:
-            return super().__reduce_ex__(protocol)
-        names = [field.name for field in fields(self)]  # type: ignore[arg-type]
-        return _stored.reduce(self._stored_as, {name: getattr(self, name) for name in names})
-
-    @classmethod
-    def _from_state(cls, state: _stored.State) -> Self:
-        return cls(**state)
 
     def _repr_html_(self) -> str:
         table, below = self.table, list(self._below())

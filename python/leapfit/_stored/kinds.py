@@ -1,0 +1,73 @@
+"""The kinds of stored object. Their names and keys are the format, whatever the classes come to be called."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+State = dict[str, Any]
+
+
+class Kind(NamedTuple):
+    """Where a kind's class is, and the keys of its state unless the class writes that itself."""
+
+    module: str
+    name: str
+    keys: tuple[str, ...] = ()  # whose values are plain data
+    frames: tuple[str, ...] = ()  # whose values are data frames
+
+
+_ANOVA = ("heading", "rows", "columns", "notes")
+_STEPS = ("changes", "columns")
+_SUMMARY = (
+    *("call", "names", "coef", "std_err", "t_values", "p_values", "aliased", "r_would_drop"),
+    *("residual_names", "residual_values", "weighted", "sigma", "perfect_fit"),
+    *("nobs", "n_missing", "df_residual", "df_model"),
+    *("r_squared", "adj_r_squared", "f_statistic", "f_p_value"),
+)
+_TEST = (
+    *("method", "data_names", "statistic_name", "statistic", "p_value", "df"),
+    *("estimates", "conf_int", "conf_level", "alternative", "null_name", "null_value"),
+)
+_STAR_TABLE = (
+    *("formula", "intercept", "labels", "forced_in", "forced_out"),
+    *("sizes", "which", "nbest", "criterion", "method", "notes"),
+)
+_CROSS_VALIDATION = ("size", "fold_errors", "fold_weights", "subsets", "unproved")
+
+KINDS = {
+    "factor": Kind("leapfit.arrays.factor", "Factor"),
+    "solution": Kind("leapfit.arrays.solution", "Solution"),
+    "fit": Kind("leapfit.arrays.fit", "Fit"),
+    "fits": Kind("leapfit.arrays.stack", "Fits"),
+    "group_fits": Kind("leapfit.arrays.groups", "GroupFits"),
+    "running_qr": Kind("leapfit.arrays.running", "RunningQR"),
+    "subsets": Kind("leapfit.arrays.subsets", "Subsets"),
+    "model": Kind("leapfit.model", "Model"),
+    "step_model": Kind("leapfit.selection.step_result", "StepModel"),
+    "best_subsets": Kind("leapfit.selection", "BestSubsets"),
+    "all_subsets": Kind("leapfit.selection", "AllSubsets"),
+    "cross_validation": Kind("leapfit.selection", "CrossValidation", _CROSS_VALIDATION),
+    "star_table": Kind("leapfit.report.selection", "StarTable", _STAR_TABLE),
+    "summary": Kind("leapfit.report.models", "Summary", _SUMMARY),
+    "coefficient_test": Kind("leapfit.report.models", "CoefficientTest", ("names", "columns")),
+    "anova": Kind("leapfit.report.anova", "AnovaTable", _ANOVA),
+    "aov": Kind("leapfit.report.anova", "AovTable", (*_ANOVA, "intercept")),
+    "variance_table": Kind("leapfit.report.anova", "VarianceTable", (*_ANOVA, "r_squared", "adj_r_squared")),
+    "report": Kind("leapfit.report.olsrr", "RegressionReport", ("metrics", "squares", "names", "estimates")),
+    "test": Kind("leapfit.report.hypotheses", "HypothesisTest", _TEST),
+    "correlations": Kind(
+        "leapfit.report.descriptive", "CorrelationMatrix", frames=("r", "p", "p_adjusted", "n")
+    ),
+    "description": Kind(
+        "leapfit.report.descriptive", "GroupDescription", ("variables", "by"), frames=("statistics",)
+    ),
+    "influence": Kind(
+        "leapfit.report.diagnostics", "InfluenceMeasures", ("call",), frames=("measures", "is_influential")
+    ),
+    "outliers": Kind(
+        "leapfit.report.diagnostics", "OutlierTest", ("significant", "cutoff"), frames=("outliers",)
+    ),
+    "aic_steps": Kind("leapfit.report.steps", "AicSteps", _STEPS),
+    "p_value_steps": Kind("leapfit.report.steps", "PValueSteps", (*_STEPS, "direction", "report")),
+    "table": Kind("leapfit.report.results", "Table", frames=("frame",)),
+}

@@ -1,0 +1,64 @@
+"""From the state of each released format to that of the next."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from leapfit._stored.kinds import State
+from leapfit._stored.tables import array_state, frame_state, index_state
+
+# Format 1 left these to pandas' own pickling.
+_FRAMES_1 = {
+    "correlations": ("r", "p", "p_adjusted", "n"),
+    "description": ("statistics",),
+    "influence": ("measures", "is_influential"),
+    "outliers": ("outliers",),
+    "table": ("frame",),
+}
+
+
+def _from_format_1(kind: str, state: State) -> State:
+    if kind in _FRAMES_1:
+        return state | {key: frame_state(state[key]) for key in _FRAMES_1[kind]}
+    if kind in ("model", "best_subsets", "all_subsets"):
+        return state | {"design": _design_from_format_1(state["design"])}
+    if kind == "group_fits":
+        return state | {"keys": array_state(state["keys"]), "key_names": None}
+    if kind == "running_qr":
+        return state | {"response_names": None}
+    return state
+
+
+def _design_from_format_1(design: State) -> State:
+    if design["index"] is not None:
+        design = design | {"index": index_state(_index_of_format_1(design["index"]))}
+    if "sources" in design:
+        design = design | {"sources": list(map(_design_from_format_1, design["sources"]))}
+    return design
+
+
+def _index_of_format_1(state: State) -> Any:
+    import pandas as pd
+
+    if "levels" in state:
+        return pd.MultiIndex.from_arrays([_index_of_format_1(level) for level in state["levels"]])
+    index: Any
+    if "range" in state:
+        index = pd.RangeIndex(*state["range"])
+    elif "codes" in state:
+        categories = _index_of_format_1(state["categories"])
+        index = pd.CategoricalIndex(pd.Categorical.from_codes(state["codes"], categories, state["ordered"]))
+    elif "left" in state:
+        ends = _index_of_format_1(state["left"]), _index_of_format_1(state["right"])
+        index = pd.IntervalIndex.from_arrays(*ends, state["closed"])
+    else:
+        index = pd.Index(state["values"], tupleize_cols=False)
+        if "period" in state:
+            index = index.to_period(state["period"])
+        if "zone" in state:
+            index = index.tz_localize("UTC").tz_convert(state["zone"])
+    return index.rename(state["name"])
+
+
+MIGRATIONS: dict[int, Callable[[str, State], State]] = {1: _from_format_1}  # by the format that each reads
