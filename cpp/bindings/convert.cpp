@@ -5,6 +5,8 @@ namespace {
 
 Scalar scalar_of(const py::array& array) {
   const py::dtype type = array.dtype();
+  if (type.kind() == 'b') return Scalar::boolean;
+  if (type.kind() == 'f' && type.itemsize() == 2) return Scalar::f16;
   const int halvings = type.itemsize() == 8 ? 0 : type.itemsize() == 4 ? 1 : type.itemsize() == 2 ? 2 : 3;
   const Scalar widest = type.kind() == 'f' ? Scalar::f64 : type.kind() == 'i' ? Scalar::i64 : Scalar::u64;
   return static_cast<Scalar>(static_cast<int>(widest) + halvings);

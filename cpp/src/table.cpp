@@ -29,6 +29,19 @@ double read(const char* from) {
   return static_cast<double>(value);
 }
 
+// NumPy takes any byte but 0 for true, and a C++ bool may only hold 0 or 1.
+template <>
+double read<bool>(const char* from) {
+  return *from != 0;
+}
+
+template <>
+double read<Eigen::half>(const char* from) {
+  std::uint16_t bits;
+  std::memcpy(&bits, from, sizeof bits);
+  return static_cast<float>(Eigen::numext::bit_cast<Eigen::half>(bits));
+}
+
 template <class T>
 void load_values(const Column& column, const Index* order, Index first, Index count, double shift,
                  double* __restrict out) {
@@ -44,12 +57,12 @@ void load_values(const Column& column, const Index* order, Index first, Index co
   }
 }
 
-constexpr decltype(&load_values<double>) kLoaders[] = {// in the order of Scalar
-                                                       load_values<double>,        load_values<float>,
-                                                       load_values<std::int64_t>,  load_values<std::int32_t>,
-                                                       load_values<std::int16_t>,  load_values<std::int8_t>,
-                                                       load_values<std::uint64_t>, load_values<std::uint32_t>,
-                                                       load_values<std::uint16_t>, load_values<std::uint8_t>};
+// In the order of Scalar.
+constexpr decltype(&load_values<double>) kLoaders[] = {
+    load_values<double>,        load_values<float>,         load_values<std::int64_t>,
+    load_values<std::int32_t>,  load_values<std::int16_t>,  load_values<std::int8_t>,
+    load_values<std::uint64_t>, load_values<std::uint32_t>, load_values<std::uint16_t>,
+    load_values<std::uint8_t>,  load_values<Eigen::half>,   load_values<bool>};
 
 void load_column(const Table& table, const Column& column, Index first, Index count, double shift,
                  double* __restrict out) {

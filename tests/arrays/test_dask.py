@@ -16,6 +16,7 @@ from numpy.testing import assert_array_equal
 
 import leapfit as lf
 from arrays.cases import assert_close, assert_same_fit, cases, make_case
+from leapfit.sklearn import BestSubsetRegressor
 
 CASE = make_case(0, 400, 4, "zeros")
 FRAME = pd.DataFrame(CASE.X, columns=list("abcd")).assign(y=CASE.y, w=CASE.w)
@@ -122,3 +123,125 @@ def test_a_cluster_moves_only_factors_and_survives_the_loss_of_a_worker(tmp_path
     assert_array_equal(survived.factor.r, whole.factor.r)
     table = np.vstack([block(k, False) for k in range(12)])
     assert_same_fit(whole, lf.ols(table[:, :5], table[:, 5]))
+
+
+# Rows that must stay paired
+
+TALL = pd.DataFrame(np.random.default_rng(0).normal(size=(2000, 4)), columns=["a", "b", "noise", "order"])
+TALL = TALL.assign(y=2 * TALL.a - TALL.b + TALL.noise, w=np.exp(TALL.b), k=np.arange(2000) * 7 % 50)
+AB = ["a", "b"]
+REORDERINGS = {
+    "shuffle": lambda frame: frame.shuffle("k"),
+    "shuffle and renumber": lambda frame: frame.shuffle("k").reset_index(drop=True),
+    "shuffle and repartition": lambda frame: frame.shuffle("k").repartition(npartitions=3),
+    "merge": lambda frame: frame.merge(dd.from_pandas(pd.DataFrame({"k": range(50), "v": 1}), 4), on="k"),
+    "set_index": lambda frame: frame.set_index("k"),
+    "sort": lambda frame: frame.sort_values("k"),
+}
+
+
+@pytest.fixture(params=REORDERINGS)
+def reordered(request):
+    return REORDERINGS[request.param](dd.from_pandas(TALL, 6))
+
+
+@pytest.mark.parametrize("method", ["disk", "tasks"])
+def test_columns_of_one_reordered_frame_stay_paired(reordered, method):
+    X, y, plain = reordered[AB], reordered.y, lf.ols(TALL[AB], TALL.y)
+    with dask.config.set({"dataframe.shuffle.method": method}):
+        assert_same_fit(lf.ols(X, y, weights=reordered.w), lf.ols(TALL[AB], TALL.y, weights=TALL.w))
+        assert_same_fit(lf.ols(X, y, weights=np.ones(2000)), plain)
+        assert_same_fit(lf.ols(X, y.repartition(npartitions=2)), plain)
+        assert_close(lf.best_subsets(X, y, weights=np.ones(2000)).rss[-1], plain.rss)
+        table = reordered[[*AB, "y"]].to_dask_array()
+        assert_same_fit(lf.ols(table[:, :2], table[:, 2]), plain)
+
+
+def test_rows_from_outside_a_shuffle_are_refused(reordered):
+    X, once = reordered[AB], reordered.compute()
+    for y in (once.y.to_numpy(), TALL.y, dd.from_pandas(TALL.y, 6), reordered.y.to_dask_array()):
+        with pytest.raises(ValueError, match="rows of X and y cannot be paired"):
+            lf.ols(X, y)
+    with pytest.raises(ValueError, match="rows of X and weights cannot be paired"):
+        lf.best_subsets(X, reordered.y, weights=TALL.w.to_numpy())
+    with pytest.raises(ValueError, match="rows of X and y cannot be paired"):
+        lf.ols(X.to_dask_array(), reordered.y.to_dask_array())
+
+
+@pytest.mark.parametrize("name", ["merge", "set_index", "shuffle and renumber"])
+def test_labels_that_repeat_or_only_count_prove_no_pairing(name):
+    frame = REORDERINGS[name](dd.from_pandas(TALL, 6))
+    with pytest.raises(ValueError, match="cannot be paired"):
+        lf.ols(frame[AB], frame.compute().y)
+
+
+def test_a_persisted_frame_pairs_with_rows_in_memory(reordered):
+    frame = reordered.persist()
+    assert_same_fit(lf.ols(frame[AB], frame.y.compute().to_numpy()), lf.ols(TALL[AB], TALL.y))
+
+
+@pytest.mark.parametrize("key", [TALL.order, TALL.order.rank().astype(int) - 1])
+def test_unique_labels_pair_rows_that_were_sorted_apart(key):
+    table = TALL.assign(key=key)
+    X = dd.from_pandas(table[[*AB, "key"]], 6).set_index("key")
+    y = dd.from_pandas(table[["y", "key"]], 4).set_index("key").y
+    for response in (y, table.set_index("key").y.sort_index()):
+        assert_same_fit(lf.ols(X, response), lf.ols(TALL[AB], TALL.y))
+
+
+def test_labels_in_another_order_are_refused():
+    frame, mixed = dd.from_pandas(TALL, 4), TALL.sample(frac=1, random_state=0)
+    for y in (mixed.y, dd.from_pandas(mixed.y, 4, sort=False), frame.y.partitions[[1, 0, 2, 3]]):
+        with pytest.raises(ValueError, match="X and y have different row labels"):
+            lf.ols(frame[AB], y)
+    with pytest.raises(ValueError, match="y and weights have different row labels"):
+        lf.ols(da.from_array(TALL[AB].to_numpy(), 300), TALL.y, weights=mixed.w)
+
+
+@pytest.mark.parametrize("kind", ["parquet", "parquet without index", "csv"])
+def test_files_pair_with_rows_in_memory(tmp_path, kind):
+    frame = dd.from_pandas(TALL, 8)
+    if kind == "csv":
+        read = dd.read_csv(frame.to_csv(tmp_path / "*.csv", index=False))
+    else:
+        frame.to_parquet(tmp_path, write_index=kind == "parquet")
+        read = dd.read_parquet(tmp_path)
+    expected = lf.ols(TALL[AB], TALL.y, weights=TALL.w)
+    for y, weights in [(read.y, TALL.w.to_numpy()), (TALL.y, read.w), (frame.y, TALL.w)]:
+        assert_same_fit(lf.ols(read[AB], y, weights=weights), expected)
+
+
+IN_MEMORY = {
+    "ols": lambda f: lf.ols(TALL[AB], f.y).coef,
+    "lstsq": lambda f: lf.lstsq(f[AB], f.y).coef,
+    "rolling_ols": lambda f: lf.rolling_ols(f[AB], f.y, 50).coef,
+    "ols_by": lambda f: lf.ols_by(TALL[AB], TALL.y, f.k).coef,
+    "add": lambda f: lf.RunningQR(2).add(f[AB].values, f.y.values).solve().coef,
+    "predict": lambda f: lf.ols(TALL[AB], TALL.y).predict(f[AB]),
+    "cv_subsets": lambda f: lf.cv_subsets(f[AB], f.y).error,
+    "estimator": lambda f: BestSubsetRegressor().fit(f[AB], f.y).coef_,
+}
+
+
+@pytest.mark.parametrize("call", IN_MEMORY.values(), ids=IN_MEMORY)
+def test_other_functions_compute_what_has_a_fixed_order(call):
+    frame = dd.from_pandas(TALL, 4)
+    assert_close(call(frame), call(TALL))
+    with pytest.raises(ValueError, match="comes from a Dask shuffle"):
+        call(frame.shuffle("k"))
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning")
+def test_a_shuffle_on_a_cluster_is_known_too(tmp_path):
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": tmp_path}
+    with (
+        LocalCluster(
+            n_workers=2, threads_per_worker=1, processes=False, protocol="tcp://", **options
+        ) as cluster,
+        Client(cluster),
+    ):
+        for name in ("shuffle", "merge"):
+            frame = REORDERINGS[name](dd.from_pandas(TALL, 6))
+            assert_same_fit(lf.ols(frame[AB], frame.y, weights=np.ones(2000)), lf.ols(TALL[AB], TALL.y))
+            with pytest.raises(ValueError, match="cannot be paired"):
+                lf.ols(frame[AB], TALL.y.to_numpy())

@@ -10,7 +10,7 @@
 
 namespace leapfit {
 
-enum class Scalar : std::uint8_t { f64, f32, i64, i32, i16, i8, u64, u32, u16, u8 };
+enum class Scalar : std::uint8_t { f64, f32, i64, i32, i16, i8, u64, u32, u16, u8, f16, boolean };
 
 // Entry i is values[i] * lookup[codes[i]]. An absent factor counts as 1, so Column{} is the intercept.
 struct Column {

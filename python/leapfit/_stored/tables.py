@@ -56,7 +56,8 @@ def index_from_state(state: State) -> pd.Index[Any]:
 
     names = list(map(_scalar_from_state, state["names"]))
     if "levels" in state:
-        return pd.MultiIndex(list(map(index_from_state, state["levels"])), state["codes"], names=names)
+        levels: list[Any] = list(map(index_from_state, state["levels"]))
+        return pd.MultiIndex(levels, state["codes"], names=names)
     if "range" in state:
         start, stop, step = state["range"]
         return pd.RangeIndex(start, stop, step, name=names[0])
@@ -142,10 +143,10 @@ def _vector_from_state(state: State) -> pd.Series[Any]:
         case "arrow":
             return _arrow_from_state(state)
         case "nullable":
-            return pd.Series(state["values"], dtype=state["dtype"])  # type: ignore[no-any-return]
+            return pd.Series(state["values"], dtype=state["dtype"])
         case _:
             values = array_from_state(state)
-    return pd.Series(values, dtype=values.dtype, copy=True)  # type: ignore[no-any-return]
+    return pd.Series(values, dtype=values.dtype, copy=True)
 
 
 def _arrow_state(array: Any) -> State:
@@ -169,7 +170,7 @@ def _arrow_from_state(state: State) -> pd.Series[Any]:
     except ImportError:
         return values
     arrow_type = pa.ipc.read_schema(pa.py_buffer(state["schema"])).field(0).type
-    return pd.Series(pd.arrays.ArrowExtensionArray(pa.array(values, arrow_type)))  # type: ignore[no-any-return]
+    return pd.Series(pd.arrays.ArrowExtensionArray(pa.array(values, arrow_type)))
 
 
 def _zone_state(zone: datetime.tzinfo | None) -> str | datetime.tzinfo | None:
@@ -221,7 +222,7 @@ def _scalar_from_state(state: Any) -> Any:
         case "NaT":
             return pd.NaT
         case "timestamp":
-            moment = pd.Timestamp(state["utc"])
+            moment: Any = pd.Timestamp(state["utc"])
             return moment if state["zone"] is None else moment.tz_localize("UTC").tz_convert(state["zone"])
         case "timedelta":
             return pd.Timedelta(state["value"])

@@ -1,20 +1,58 @@
-"""Fits of Dask arrays and data frames. Each block becomes a factor where it lies, and only factors travel."""
+"""Fits of Dask arrays and data frames. Each block becomes a factor where it lies, and only factors travel.
+
+Rows are paired by position, in the task that factorizes them. A shuffle, which is also behind `merge`,
+`set_index` and `sort_values`, orders its rows anew each time that it runs. So arguments pair only if they
+come from the same run of it, or if their labels prove that they do.
+"""
 
 # mypy: allow-untyped-calls
 
 from __future__ import annotations
 
 import math
-from typing import Any
+import re
+from bisect import bisect_right
+from dataclasses import dataclass
+from itertools import accumulate, combinations, pairwise
+from typing import Any, NamedTuple
 
 import dask.array
 import numpy as np
 from dask.base import compute
-from dask.delayed import delayed
+from dask.delayed import Delayed, delayed
 
-from leapfit.arrays import inputs
+from leapfit.arrays import containers, inputs, labels
 from leapfit.arrays.factor import Factor
 from leapfit.arrays.runtime import thread_count
+
+_SHUFFLE = re.compile(r"(\w+shuffle|hashjoinp2p)-")  # how the keys of a shuffle's outputs start
+
+
+class _Settings(NamedTuple):
+    intercept: bool
+    tol: float | None
+    threads: int
+
+
+class _Argument(NamedTuple):
+    """X, y or the weights as blocks of whole rows."""
+
+    blocks: list[Any]  # delayed, or one in memory
+    lengths: tuple[int, ...] | None  # of the blocks, if known without a pass over them
+    shuffles: frozenset[str] | None  # that order the rows; None if all rows are alike, so any order will do
+
+
+@dataclass
+class _Rows:
+    """Consecutive rows of one argument."""
+
+    values: Any
+    numbered: bool  # the labels, if any, only count the rows of their block or of the whole argument
+    renumbered: bool  # they were made after a shuffle, as by a merge, and so identify no row
+
+
+class _NotAlike(Exception):
+    """The arguments' blocks cannot be paired as they stand."""
 
 
 def factor_of(
@@ -26,17 +64,15 @@ def factor_of(
     is 1 by default, since Dask runs tasks side by side.
     """
     intercept = inputs.as_flag("intercept", intercept)
-    settings = intercept, None if tol is None else inputs.checked_tol(tol), thread_count(threads, 0)
-    given = {"X": X, "y": y} | ({} if weights is None else {"weights": weights})
-    items = {name: _as_whole_rows(name, item) for name, item in given.items()}
-    # Parts of one frame, or arrays filtered alike, are cut alike, and counting their rows would cost a pass.
-    hopeful = len({item.npartitions for item in items.values()}) == 1 and all(
-        map(_has_unknown_rows, items.values())
+    settings = _Settings(
+        intercept, None if tol is None else inputs.checked_tol(tol), thread_count(threads, 0)
     )
+    given = {"X": X, "y": y} | ({} if weights is None else {"weights": weights})
+    arguments = {name: _as_argument(name, item) for name, item in given.items()}
     try:
-        factor = _reduce(items if hopeful else _cut_alike(items), settings)
-    except _CutElsewhere:
-        factor = _reduce(_cut_alike(items), settings)
+        factor = _reduce(_as_they_stand(arguments, settings))
+    except _NotAlike:
+        factor = _reduce(_cut_like_x(arguments, settings))
     if factor is None:
         raise ValueError("X has no rows")
     if factor.nobs == 0:
@@ -44,72 +80,173 @@ def factor_of(
     return factor
 
 
-class _CutElsewhere(Exception):
-    """The arguments' blocks have different numbers of rows."""
+def computed(name: str, item: Any) -> Any:
+    """A collection in memory, for a function that pairs its rows with those of other arguments."""
+    if _shuffles(_blocks(item)):
+        raise ValueError(
+            f"{name} comes from a Dask shuffle, merge or sort, whose rows come in a new order each time: "
+            "compute() the whole frame once, and pass its columns"
+        )
+    return item.compute()
 
 
-def _reduce(items: dict[str, Any], settings: tuple[bool, float | None, int]) -> Factor | None:
-    # Optimizing the arguments apart would repeat the work that they share.
-    blocks = zip(*(_flat(item.to_delayed(optimize_graph=False)) for item in items.values()), strict=True)
-    parts = [delayed(_factorize)(k, *settings, *block) for k, block in enumerate(blocks)]
-    while len(parts) > 1:  # pairwise, which keeps rounding error low, and in an order that is fixed
-        pairs = zip(parts[::2], parts[1::2], strict=False)
-        parts = [delayed(_merge)(*pair) for pair in pairs] + parts[len(parts) // 2 * 2 :]
-    factor: Factor | None = parts[0].compute()
-    return factor
+def _as_argument(name: str, item: Any) -> _Argument:
+    is_lazy = containers.is_dask(item)
+    values = item if is_lazy else inputs.as_real(name, item)
+    if values.ndim not in (1, 2):
+        raise ValueError(f"{name} must have 1 or 2 dimensions, not shape {values.shape}")
+    if not is_lazy:
+        if (values == values[:1]).all():
+            return _Argument([values], (len(values),), None)
+        return _Argument([item if labels.is_pandas(item) else values], (len(values),), frozenset())
+    lengths = None
+    if isinstance(item, dask.array.Array):
+        if item.ndim == 2 and item.numblocks[1] > 1:
+            item = item.rechunk({1: -1})
+        lengths = None if math.isnan(item.shape[0]) else tuple(item.chunks[0])
+    blocks = _blocks(item)
+    return _Argument(blocks, lengths, _shuffles(blocks))
 
 
-def _as_whole_rows(name: str, item: Any) -> Any:
-    if not inputs.is_dask(item):
-        item = dask.array.from_array(inputs.as_real(name, item), chunks=-1, name=False)
-    if item.ndim not in (1, 2):
-        raise ValueError(f"{name} must have 1 or 2 dimensions, not shape {item.shape}")
-    split = isinstance(item, dask.array.Array) and item.ndim == 2 and item.numblocks[1] > 1
-    return item.rechunk({1: -1}) if split else item
-
-
-def _cut_alike(items: dict[str, Any]) -> dict[str, Any]:
-    lengths = _block_lengths(items["X"])
-    return {name: item if name == "X" else _recut(name, item, lengths) for name, item in items.items()}
-
-
-def _flat(blocks: Any) -> list[Any]:
+def _blocks(item: Any) -> list[Any]:
+    # Optimizing the arguments apart would give each its own run of the work that they share.
+    blocks = item.to_delayed(optimize_graph=False)
     return list(blocks.flat) if isinstance(blocks, np.ndarray) else list(blocks)
 
 
-def _has_unknown_rows(item: Any) -> bool:
-    return not isinstance(item, dask.array.Array) or math.isnan(item.shape[0])
+def _shuffles(blocks: list[Any]) -> frozenset[str]:
+    names = {str(key[0]) for key in blocks[0].dask if isinstance(key, tuple)}
+    return frozenset(filter(_SHUFFLE.match, names))
 
 
-def _block_lengths(item: Any) -> tuple[int, ...]:
-    if not _has_unknown_rows(item):
-        return tuple(item.chunks[0])
-    return tuple(compute(*map(delayed(len), _flat(item.to_delayed()))))
+def _as_they_stand(arguments: dict[str, _Argument], settings: _Settings) -> list[Any]:
+    """A task for each block, if the arguments look like parts of one frame. This saves counting the rows."""
+    x = arguments["X"]
+    for argument in arguments.values():
+        if argument.lengths or argument.shuffles != x.shuffles or len(argument.blocks) != len(x.blocks):
+            raise _NotAlike
+    by_block = zip(*(argument.blocks for argument in arguments.values()), strict=True)
+    return [delayed(_factorize_if_alike)(k, settings, *blocks) for k, blocks in enumerate(by_block)]
 
 
-def _recut(name: str, item: Any, lengths: tuple[int, ...]) -> Any:
-    if not isinstance(item, dask.array.Array):
-        item = item.to_dask_array(lengths=True)
-    elif _has_unknown_rows(item):
-        item = item.copy().compute_chunk_sizes()
-    if len(item) != sum(lengths):
-        raise ValueError(f"X has {sum(lengths)} rows but {name} has {len(item)}")
-    return item.rechunk({0: lengths})
+def _cut_like_x(arguments: dict[str, _Argument], settings: _Settings) -> list[Any]:
+    """A task for each block of X, which gets the same rows of the other arguments."""
+    [lengths] = compute(
+        {name: item.lengths or list(map(delayed(len), item.blocks)) for name, item in arguments.items()}
+    )
+    edges = {name: [0, *accumulate(counts)] for name, counts in lengths.items()}
+    for name, own in edges.items():
+        if own[-1] != edges["X"][-1]:
+            raise ValueError(f"X has {edges['X'][-1]} rows but {name} has {own[-1]}")
+    apart = [name for name, item in arguments.items() if item.shuffles not in (None, arguments["X"].shuffles)]
+    tasks = []
+    for k, (start, stop) in enumerate(pairwise(edges["X"])):
+        if start < stop:
+            parts = {name: _parts(item, edges[name], start, stop) for name, item in arguments.items()}
+            tasks.append(delayed(_factorize_parts)(k, settings, parts, apart))
+    return tasks
 
 
-def _factorize(
-    block: int, intercept: bool, tol: float | None, threads: int, x: Any, y: Any, weights: Any = None
-) -> Factor | None:
-    if len(y) != len(x) or (weights is not None and len(weights) != len(x)):
-        raise _CutElsewhere
-    if len(x) == 0:
-        return None
+def _parts(argument: _Argument, edges: list[int], start: int, stop: int) -> list[Any]:
+    """The rows from `start` to `stop`, as a delayed part of each block that has some."""
+    blocks, parts = argument.blocks, []
+    while start < stop:
+        k = bisect_right(edges, start) - 1
+        first, end = edges[k], min(stop, edges[k + 1])
+        place = (start - first, end - first, first, edges[k + 1] - first, edges[-1], bool(argument.shuffles))
+        if isinstance(blocks[k], Delayed):
+            parts.append(delayed(_part)(blocks[k], *place))
+        else:  # cut here, so that each task is sent only its own rows
+            parts.append(delayed(_part(blocks[k], *place), traverse=False))
+        start = end
+    return parts
+
+
+def _part(block: Any, start: int, stop: int, offset: int, length: int, total: int, shuffled: bool) -> _Rows:
+    """Some rows of a block that has `length` of the `total` rows, after `offset` others."""
+    if len(block) != length:
+        raise ValueError(f"a Dask block has {len(block)} rows, where {length} were expected")
+    if not labels.is_pandas(block):
+        return _Rows(block[start:stop], numbered=True, renumbered=False)
+    values, positions = block.iloc[start:stop], np.arange(start, stop)
+    from_zero = np.array_equal(values.index, positions)
+    numbered = from_zero or np.array_equal(values.index, offset + positions)
+    # The first of several blocks counts from 0 under labels that run through them all, too.
+    renumbered = shuffled and from_zero and (offset > 0 or length == total)
+    return _Rows(values, numbered, renumbered)
+
+
+def _joined(parts: list[_Rows]) -> _Rows:
+    if len(parts) == 1:
+        return parts[0]
+    values = [part.values for part in parts]
+    if labels.is_pandas(values[0]):
+        import pandas as pd
+
+        whole = pd.concat(values)
+    else:
+        whole = np.concatenate(values)
+    return _Rows(whole, all(part.numbered for part in parts), any(part.renumbered for part in parts))
+
+
+def _have_equal_labels(first: Any, second: Any) -> bool:
+    """Whether two blocks' row labels agree, if both have any."""
+    return not (labels.is_pandas(first) and labels.is_pandas(second)) or first.index.equals(second.index)
+
+
+def _factorize_if_alike(block: int, settings: _Settings, x: Any, *others: Any) -> Factor | None:
+    if not all(len(other) == len(x) for other in others):
+        raise _NotAlike
+    if not all(_have_equal_labels(*pair) for pair in combinations((x, *others), 2)):
+        raise _NotAlike
+    return _factorize(block, settings, x, *others) if len(x) else None
+
+
+def _factorize_parts(
+    block: int, settings: _Settings, parts: dict[str, list[_Rows]], apart: list[str]
+) -> Factor:
+    """`apart` names the arguments whose rows are not ordered by the same shuffles as those of X."""
+    rows = {name: _joined(own) for name, own in parts.items()}
+    for name in apart:
+        if not _labels_prove_pairing(rows["X"], rows[name]):
+            raise ValueError(
+                f"the rows of X and {name} cannot be paired: a Dask shuffle, merge or sort gives its rows a "
+                "new order each time, and no row labels show that the orders agree. Take both as columns of "
+                "one Dask data frame, or persist() the frame first"
+            )
+    for (name, first), (other, second) in combinations(rows.items(), 2):
+        if not (first.numbered and second.numbered) and not _have_equal_labels(first.values, second.values):
+            raise ValueError(
+                f"{name} and {other} have different row labels in block {block} of the rows: align them, or "
+                "take both as columns of one Dask data frame"
+            )
+    return _factorize(block, settings, *(own.values for own in rows.values()))
+
+
+def _labels_prove_pairing(first: _Rows, second: _Rows) -> bool:
+    if not all(labels.is_pandas(rows.values) and not rows.renumbered for rows in (first, second)):
+        return False
+    return bool(first.values.index.is_unique and first.values.index.equals(second.values.index))
+
+
+def _factorize(block: int, settings: _Settings, x: Any, y: Any, weights: Any = None) -> Factor:
+    intercept, tol, threads = settings
     try:
-        rows = inputs.as_rows(x, y, weights)
+        # As arrays, because the labels have been checked, by a rule that knows of blocks.
+        weights = None if weights is None else inputs.as_real("weights", weights)
+        rows = inputs.as_rows(x, inputs.as_real("y", y), weights)
         inputs.as_intercept(intercept, rows.x)
         return Factor.of(rows, intercept, inputs.as_tolerance(tol, rows.x, intercept), threads)
     except ValueError as error:
         raise ValueError(f"in block {block} of the rows, {error}") from None
+
+
+def _reduce(parts: list[Any]) -> Factor | None:
+    while len(parts) > 1:  # pairwise, which keeps rounding error low, and in an order that is fixed
+        pairs = zip(parts[::2], parts[1::2], strict=False)
+        parts = [delayed(_merge)(*pair) for pair in pairs] + parts[len(parts) // 2 * 2 :]
+    factor: Factor | None = parts[0].compute() if parts else None
+    return factor
 
 
 def _merge(first: Factor | None, second: Factor | None) -> Factor | None:

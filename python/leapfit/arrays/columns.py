@@ -23,6 +23,13 @@ class Column(NamedTuple):
     lookup: NDArray[np.float64] | None = None
     single_precision: bool = False  # the values came as float32, which loosens the rank rule
 
+    @property
+    def type_code(self) -> str:
+        """NumPy's code for the type in which the values came."""
+        if self.single_precision:
+            return "f"
+        return "d" if self.values is None else self.values.dtype.char
+
 
 class Columns(NamedTuple):
     """A matrix as a list of columns. The array layer takes one wherever it takes X."""

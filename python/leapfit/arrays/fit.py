@@ -81,7 +81,7 @@ def ols(
         Whether to fit an intercept. It is the first coefficient.
     tol : float, optional
         The relative error in the data, below which a column that depends on earlier ones is aliased. The
-        default is 32 epsilon, or 1e-7 for float32 columns.
+        default is 32 epsilon, or 1e-7 for float32 columns and 8e-4 for float16.
     copy : bool, optional
         Whether the fit keeps its own copy of X. By default it copies up to about a million entries. Otherwise
         it keeps a checksum, and a method that reads the rows again raises an error if they have changed.

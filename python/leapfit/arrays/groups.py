@@ -9,9 +9,9 @@ import numpy as np
 
 from leapfit import _core, _stored
 from leapfit._stored.tables import array_from_state, array_state
-from leapfit.arrays import inputs
+from leapfit.arrays import containers, inputs, labels
 from leapfit.arrays.runtime import thread_count
-from leapfit.arrays.solution import as_new_rows
+from leapfit.arrays.solution import rows_to_predict
 from leapfit.arrays.stack import Fits
 
 if TYPE_CHECKING:
@@ -51,6 +51,7 @@ def ols_by(
     GroupFits
         Entry i is for ``keys[i]``. The keys are sorted, or in the order of a pandas categorical.
     """
+    X, by = containers.as_data("X", X), _key_data(by)
     rows = inputs.as_rows(X, y, weights)
     intercept, vcov = inputs.as_intercept(intercept, rows.x), inputs.as_flag("vcov", vcov)
     n, p = rows.x.shape
@@ -95,9 +96,10 @@ class GroupFits(Fits):
         """Predict each new row from the fit of the group that `by` names."""
         fields = self._stacked
         width = len(fields.unit_std_err)
-        x = as_new_rows(X, width - self.intercept)
-        inputs.refuse_other_names("X", inputs.column_names(X), self._names)
-        inputs.refuse_other_labels(X=X, by=by)
+        by = _key_data(by)
+        x = rows_to_predict(X, width - self.intercept, self._names, by=by)
+        if len(key_labels := labels.column_labels(by) or []) > 1:
+            labels.refuse_other_names("by", key_labels, self._key_names)
         wanted = _as_keys(by, x.shape[0])
         group = _as_keys(self.keys, len(self)).get_indexer(wanted)
         if (group < 0).any():
@@ -133,6 +135,13 @@ class GroupFits(Fits):
         return self
 
 
+def _key_data(by: Any) -> Any:
+    """As `containers.as_data`, but with every digit of a large integer."""
+    if containers.library(by) == "polars" and len(getattr(by, "shape", ())) == 2 and by.width == 1:
+        by = by.to_series()
+    return by.to_list() if containers.has_wide_integers(by) else containers.as_data("by", by)
+
+
 def _as_keys(by: Any, n_rows: int) -> pd.Index[Any]:
     import pandas as pd
 
@@ -153,6 +162,8 @@ def _as_keys(by: Any, n_rows: int) -> pd.Index[Any]:
     if len(by) != n_rows:
         raise ValueError(f"by must have one key for each of the {n_rows} rows, not {len(by)}")
     keys: pd.Index[Any] = pd.Index(by, copy=False, tupleize_cols=False)
+    if keys.dtype == bool:  # pandas would tell true values apart by their bytes
+        keys = pd.Index(keys.to_numpy().view(np.uint8) != 0)
     return keys
 
 

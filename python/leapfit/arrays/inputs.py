@@ -8,7 +8,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeAlias
 import numpy as np
 
 from leapfit import _core
+from leapfit.arrays import containers
 from leapfit.arrays.columns import Column, Columns
+from leapfit.arrays.containers import is_dask as is_dask
+from leapfit.arrays.labels import Names as Names
+from leapfit.arrays.labels import column_names as column_names
+from leapfit.arrays.labels import refuse_other_labels as refuse_other_labels
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -16,13 +21,13 @@ if TYPE_CHECKING:
 Floats: TypeAlias = "NDArray[np.float64]"
 Design: TypeAlias = "NDArray[Any] | Columns"
 Tolerance: TypeAlias = "float | Floats"
-Names: TypeAlias = "list[str] | None"
 
-SINGLE_TOLERANCE = 1e-7
+# The rank rule's tolerance for float32 and float16, by type code. Each is a little less than its epsilon.
+_NARROW_TOLERANCES = {"f": 1e-7, "e": 8e-4}
 TOO_LARGE = "X, y or weights are too large: a column's length exceeds 1e308"
 BLOCK_CELLS = 20_000  # up to here, converting a whole frame costs less than making a Series per column
 _WIDE = frozenset(map(np.dtype, ["f8", "i8"]))
-_READ_IN_PLACE = frozenset(map(np.dtype, "f8 f4 i8 i4 i2 i1 u8 u4 u2 u1".split()))  # noqa: SIM905
+_READ_IN_PLACE = frozenset(map(np.dtype, "f8 f4 f2 i8 i4 i2 i1 u8 u4 u2 u1 b1".split()))  # noqa: SIM905
 
 
 class Rows(NamedTuple):
@@ -52,6 +57,8 @@ def as_rows(x: ArrayLike | Columns, y: ArrayLike, weights: ArrayLike | None) -> 
 def checked_rows(
     x: ArrayLike | Columns, y: ArrayLike, weights: ArrayLike | None
 ) -> tuple[Design, NDArray[Any], Floats | None]:
+    if not (type(x) is type(y) is np.ndarray and weights is None):
+        x, y, weights = map(containers.as_data, ("X", "y", "weights"), (x, y, weights))
     design, response = as_design(x), as_real("y", y)
     n = design.shape[0]
     if n == 0:
@@ -69,7 +76,8 @@ def as_design(x: ArrayLike | Columns) -> Design:
     if type(x) is not np.ndarray:
         if isinstance(x, Columns):
             return x
-        if getattr(x, "ndim", 2) == 2 and hasattr(x, "columns"):
+        x = containers.as_data("X", x)
+        if containers.is_frame(x):
             block = small_block(x)
             return _frame_columns(x) if block is None else block
     array = as_real("X", x)
@@ -94,35 +102,8 @@ def small_block(frame: Any, dtypes: frozenset[np.dtype[Any]] = _WIDE) -> Floats 
 
 def _frame_columns(frame: Any) -> Columns:
     """Read a data frame by column, which copies nothing and keeps each column's precision."""
-    parts = (column for _, column in frame.items()) if hasattr(frame, "items") else frame.columns
-    columns = []
-    for j, part in enumerate(parts):
-        values = as_real(f"column {j} of X", frame[part] if isinstance(part, str) else part)
-        columns.append(Column(values, single_precision=values.dtype == np.float32))
-    return Columns(columns, len(frame))
-
-
-def column_names(x: Any) -> Names:
-    """The names of the columns of a data frame or an Arrow table, unless they are only positions."""
-    if type(x) is np.ndarray or isinstance(x, Columns):
-        return None
-    given = x.column_names if hasattr(type(x), "num_columns") else getattr(x, "columns", ())
-    names = list(map(str, given))
-    return None if all(name == str(j) for j, name in enumerate(names)) else names
-
-
-def refuse_other_names(argument: str, names: Names, earlier: Names) -> None:
-    """Columns are matched by position, so frames whose names differ are probably a mistake."""
-    for j, (name, expected) in enumerate(zip(names or (), earlier or (), strict=False)):
-        if name != expected:
-            raise ValueError(
-                f"column {j} of {argument} is {name!r}, but it was {expected!r} in the fitted rows: "
-                "select the same columns, or pass .to_numpy() to match them by position"
-            )
-
-
-def is_dask(values: object) -> bool:
-    return hasattr(type(values), "to_delayed")
+    parts = containers.columns_of(frame)
+    return Columns([Column(as_real(f"column {j} of X", part)) for j, part in enumerate(parts)], len(frame))
 
 
 def as_real(name: str, values: ArrayLike) -> NDArray[Any]:
@@ -132,17 +113,16 @@ def as_real(name: str, values: ArrayLike) -> NDArray[Any]:
         raise ValueError(f"{name} is a sparse matrix: pass {name}.toarray()")
     if hasattr(values, "recordmask") and np.ma.is_masked(values):
         _refuse_first(name, np.ma.getmaskarray(np.asanyarray(values)), "a masked value")
+    values = containers.as_data(name, values)
     try:
         array = np.asarray(values)
     except ValueError as error:
         raise ValueError(f"{name} must have rows of equal length: {error}") from None
     if array.dtype in _READ_IN_PLACE:
         return array
-    if array.dtype.kind == "b":
-        return array.view(np.uint8)
     if array.dtype.kind in "fiu":
         with np.errstate(over="ignore"):  # refused later, as infinite
-            return array.astype(np.float32 if array.dtype.kind == "f" and array.itemsize <= 4 else np.float64)
+            return array.astype(array.dtype.char if array.dtype.char in _NARROW_TOLERANCES else np.float64)
     if array.dtype.kind == "c":
         imaginary = array.imag != 0
         _refuse_first(name, imaginary if imaginary.any() else ~imaginary, "a complex number", array)
@@ -188,31 +168,23 @@ def _refuse_first(name: str, bad: NDArray[np.bool], what: str, values: NDArray[A
     raise ValueError(f"{name} has {what}{shown}{' at ' * bool(where)}{where}") from None
 
 
-def refuse_other_labels(**arguments: object) -> None:
-    """Rows are matched by position, so pandas objects whose labels differ are probably a mistake."""
-    labelled = [(name, item.index) for name, item in arguments.items() if hasattr(item, "iloc")]  # type: ignore[attr-defined]
-    for name, index in labelled[1:]:
-        if not index.equals(labelled[0][1]):
-            raise ValueError(
-                f"{labelled[0][0]} and {name} have different row labels: align them, "
-                "or pass .to_numpy() to match rows by position"
-            )
-
-
 def as_tolerance(tol: float | None, x: Design, intercept: bool) -> Tolerance:
     """The rank rule's tolerance: one for all columns, or one for the intercept and each column."""
     if tol is not None:
         return checked_tol(tol)
     if isinstance(x, Columns):
-        single = [column.single_precision for column in x.columns]
-    elif x.dtype.char == "f":
-        single = [True] * x.shape[1]
-    else:
+        return tolerance_of_types([column.type_code for column in x.columns], intercept)
+    if x.dtype.char not in _NARROW_TOLERANCES:
         return _core.DEFAULT_TOLERANCE
-    if not any(single):
-        return _core.DEFAULT_TOLERANCE
+    return tolerance_of_types([x.dtype.char] * x.shape[1], intercept)
+
+
+def tolerance_of_types(codes: list[str], intercept: bool) -> Tolerance:
+    """The default tolerance for columns that came in the types with these NumPy codes."""
     usual = _core.DEFAULT_TOLERANCE
-    return np.array([usual] * intercept + [SINGLE_TOLERANCE if loose else usual for loose in single])
+    if _NARROW_TOLERANCES.keys().isdisjoint(codes):
+        return usual
+    return np.array([usual] * intercept + [_NARROW_TOLERANCES.get(code, usual) for code in codes])
 
 
 def checked_tol(tol: float) -> float:
@@ -244,11 +216,13 @@ def as_count(name: str, value: object, least: int = 1) -> int:
 
 def as_mask(name: str, chosen: ArrayLike, count: int) -> NDArray[np.bool]:
     """Positions from 0 (from the end if negative), or a boolean mask, as a mask of this length."""
-    array = np.asarray(list(chosen) if isinstance(chosen, set | frozenset) else chosen)
+    array = np.asarray(
+        list(chosen) if isinstance(chosen, set | frozenset) else containers.as_data(name, chosen)
+    )
     if array.dtype.kind == "b":
         if array.shape != (count,):
             raise ValueError(f"{name} as a boolean mask must have length {count}, not shape {array.shape}")
-        return array
+        return array.view(np.uint8).astype(bool)  # any byte but 0 is true
     mask = np.zeros(count, dtype=bool)
     if array.size:
         if array.dtype.kind not in "iu" or array.ndim > 1:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from leapfit import _core, _stored
-from leapfit.arrays import inputs
+from leapfit.arrays import containers, inputs, labels
 from leapfit.arrays.factor import Factor
 from leapfit.arrays.inputs import Rows
 from leapfit.arrays.runtime import thread_count
@@ -27,6 +27,14 @@ _LEAST_BATCH = 512  # rows
 class _Level(NamedTuple):
     factor: Factor  # of at most half as many rows as the level before
     total: Factor  # of this level and all before it
+
+
+class _Layout(NamedTuple):
+    """What all the rows must share."""
+
+    response_shape: tuple[int, ...]  # of one row of y
+    names: labels.Names  # of the columns of X, once some have come with labels
+    response_names: labels.Names  # likewise, if there are several responses
 
 
 class RunningQR(_stored.Stored):
@@ -54,9 +62,7 @@ class RunningQR(_stored.Stored):
         self._threads = None if threads is None else thread_count(threads)
         self._lock = Lock()
         self._levels: list[_Level] = []
-        self._response_shape: tuple[int, ...] | None = None  # of one row of y
-        self._names: inputs.Names = None  # of the columns, once a data frame has come
-        self._response_names: inputs.Names = None
+        self._layout: _Layout | None = None
         # Rows wait here, as [X y weights], until there are enough to be worth a factor.
         self._batch = max(_LEAST_BATCH, self.n_columns)
         self._buffer: Floats = np.empty((0, 0))
@@ -79,20 +85,23 @@ class RunningQR(_stored.Stored):
         y : array_like of shape (n,) or (n, m); for one row also a number, or of shape (m,)
         weights : array_like of shape (n,), or a number for every row, optional
         """
+        if type(X) is not np.ndarray:
+            X, y = containers.as_data("X", X), containers.as_data("y", y)
         rows = self._as_rows(X, y, weights)
         if rows is None:
             return self
         n, shape = len(rows.y), rows.y.shape[1:]
-        names = inputs.column_names(X)
+        response_labels = labels.column_labels(y, shape[0]) if shape > (1,) else None
+        layout = _Layout(shape, labels.column_labels(X, self.n_columns), response_labels)
         tolerance = inputs.as_tolerance(self._tol, rows.x, self.intercept)
         if n < self._batch:
             with self._lock:
-                self._check_columns("y", shape, "X", names)
+                joint = self._joint_layout(layout, "X", "y")
                 if self._stage(rows, tolerance):
-                    self._response_shape, self._names = shape, self._names or names
+                    self._layout = joint
                     return self
         threads = thread_count(self._threads, rows.y.size * (self.n_columns + 2))
-        self._include(Factor.of(rows, self.intercept, tolerance, threads), "y", shape, "X", names)
+        self._include(Factor.of(rows, self.intercept, tolerance, threads), layout, "X", "y")
         return self
 
     def merge(self, other: RunningQR) -> Self:
@@ -105,11 +114,11 @@ class RunningQR(_stored.Stored):
                     f"other has {name}={getattr(other, name)}, but this has {getattr(self, name)}"
                 )
         with other._lock:
-            factor, shape, names = other._total(), other._response_shape, other._names
-        if factor is not None and shape is not None:
+            factor, layout = other._total(), other._layout
+        if factor is not None and layout is not None:
             if self._tol is not None:
                 factor = factor._replace(tolerance=self._tol)
-            self._include(factor, "other's y", shape, "other", names)
+            self._include(factor, layout, "other", "other's y")
         return self
 
     @property
@@ -121,9 +130,15 @@ class RunningQR(_stored.Stored):
             raise ValueError("no rows of positive weight have been added")
         return factor
 
+    @property
+    def _names(self) -> labels.Names:
+        return None if self._layout is None else self._layout.names
+
     def solve(self) -> Solution:
         """Return the fit of the rows so far: coefficients, tests and predictions. More may be added later."""
-        return self.factor.solve(several=bool(self._response_shape))._named(self._names)
+        factor = self.factor
+        several = self._layout is not None and bool(self._layout.response_shape)
+        return factor.solve(several=several)._named(self._names)
 
     def best_subsets(self, **options: Any) -> Subsets:
         """Search the rows so far, with the keywords of `best_subsets` but for `weights` and `intercept`."""
@@ -143,18 +158,28 @@ class RunningQR(_stored.Stored):
         if n == 1 and response.ndim < 2 and response.shape != (1,) and (response.ndim == 0 or np.ndim(X) < 2):
             response = response[None]
         elif response is not y or weights is not None:
-            inputs.refuse_other_labels(X=X if n > 1 else None, y=y, weights=weights)
+            labels.refuse_other_labels(X=X if n > 1 else None, y=y, weights=weights)
         if weights is not None:
             weights = inputs.as_real("weights", weights)
             weights = np.full(n, weights) if weights.ndim == 0 else weights
         return inputs.as_rows(x, response, weights)
 
-    def _check_columns(self, y: str, shape: tuple[int, ...], x: str, names: inputs.Names) -> None:
-        if self._response_shape not in (None, shape):
+    def _joint_layout(self, new: _Layout, x: str, y: str) -> _Layout:
+        """Check more rows against the earlier ones. `x` and `y` name their arguments."""
+        earlier = self._layout
+        if new == earlier:
+            return new
+        names, response_names = labels.as_names(new.names), labels.as_names(new.response_names)
+        if earlier is None:
+            return _Layout(new.response_shape, names, response_names)
+        if new.response_shape != earlier.response_shape:
             raise ValueError(
-                f"{y} has rows of shape {shape}, but the earlier ones had {self._response_shape}"
+                f"{y} has rows of shape {new.response_shape}, "
+                f"but the earlier ones had {earlier.response_shape}"
             )
-        inputs.refuse_other_names(x, names, self._names)
+        labels.refuse_other_names(x, new.names, earlier.names)
+        labels.refuse_other_names(y, new.response_names, earlier.response_names)
+        return _Layout(new.response_shape, earlier.names or names, earlier.response_names or response_names)
 
     def _stage(self, rows: Rows, tolerance: Tolerance) -> bool:
         """Put the rows in the buffer, unless they have a value that could be refused later."""
@@ -179,11 +204,11 @@ class RunningQR(_stored.Stored):
             rows, self.intercept, self._waiting_tolerance, thread_count(self._threads, table.size)
         )
 
-    def _include(self, factor: Factor, y: str, shape: tuple[int, ...], x: str, names: inputs.Names) -> None:
+    def _include(self, factor: Factor, layout: _Layout, x: str, y: str) -> None:
         with self._lock:
-            self._check_columns(y, shape, x, names)
+            joint = self._joint_layout(layout, x, y)
             self._push(factor)
-            self._response_shape, self._names = shape, self._names or names
+            self._layout = joint
 
     def _push(self, factor: Factor) -> None:
         if factor.nobs == 0:
@@ -205,21 +230,22 @@ class RunningQR(_stored.Stored):
     def _state(self) -> _stored.State:
         with self._lock:
             waiting = [self._waiting_factor()] if self._waiting else []
+            response_shape, names, response_names = self._layout or (None, None, None)
             return {
                 "n_columns": self.n_columns,
                 "intercept": self.intercept,
                 "tol": self._tol,
-                "response_shape": self._response_shape,
-                "names": self._names,
-                "response_names": self._response_names,
+                "response_shape": response_shape,
+                "names": names,
+                "response_names": response_names,
                 "factors": [level.factor for level in self._levels] + waiting,
             }
 
     @classmethod
     def _from_state(cls, state: _stored.State) -> Self:
         self = cls(state["n_columns"], intercept=state["intercept"], tol=state["tol"])
-        self._response_shape, self._names = state["response_shape"], state["names"]
-        self._response_names = state["response_names"]
+        if state["response_shape"] is not None:
+            self._layout = _Layout(state["response_shape"], state["names"], state["response_names"])
         for factor in state["factors"]:
             self._push(factor)
         return self

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 import numpy as np
 
 from leapfit import _core, _stored
-from leapfit.arrays import distributions, inputs
+from leapfit.arrays import containers, distributions, inputs, labels
 from leapfit.arrays.columns import Columns
 from leapfit.arrays.estimable import warn_if_not_estimable
 from leapfit.arrays.runtime import thread_count
@@ -164,8 +164,7 @@ class Solution(Statistics, _stored.Stored):
         se_fit: bool,
         weights: ArrayLike | None,
     ) -> Floats:
-        x = as_new_rows(X, len(self.aliased) - self.intercept)
-        inputs.refuse_other_names("X", inputs.column_names(X), self._names)
+        x = rows_to_predict(X, len(self.aliased) - self.intercept, self._names, weights=weights)
         fitted = predict_rows(x, self.intercept, self._solved.shift, self._solved.centred_coef, self._threads)
         if not isinstance(X, Columns):  # whoever built those knows the rows' labels, and warns with them
             warn_if_not_estimable(self, x, stacklevel=4)
@@ -231,16 +230,24 @@ def _new_variance(weights: ArrayLike | None, n_rows: int) -> Floats | float:
     """The variance of new observations, in units of sigma squared."""
     if weights is None:
         return 1.0
-    checked = inputs.as_weights(
-        np.broadcast_to(weights, n_rows) if np.ndim(weights) == 0 else weights, n_rows
-    )
+    given = inputs.as_real("weights", weights)
+    checked = inputs.as_weights(np.broadcast_to(given, n_rows) if given.ndim == 0 else given, n_rows)
     inputs.check_weights(checked)
     with np.errstate(divide="ignore"):
         return 1 / checked
 
 
+def rows_to_predict(X: ArrayLike | Columns, n_columns: int, names: labels.Names, **by_row: object) -> Design:
+    """Check new rows against the fit's columns, and against other arguments with a value for each."""
+    X = containers.as_data("X", X)
+    x = as_new_rows(X, n_columns)
+    labels.refuse_other_names("X", labels.column_labels(X, n_columns), names)
+    labels.refuse_other_labels(X=labels.with_row_labels(X, n_columns), **by_row)
+    return x
+
+
 def as_new_rows(X: ArrayLike | Columns, n_columns: int) -> Design:
-    """Check rows to predict from. A 1-D X is a column if the fit has one, and otherwise a row."""
+    """Check the shape of new rows. A 1-D X is a column if the fit has one, and otherwise a row."""
     x = inputs.as_design(X)
     if isinstance(x, np.ndarray) and x.shape == (n_columns, 1) and np.ndim(X) == 1:  # type: ignore[arg-type]
         return x.T

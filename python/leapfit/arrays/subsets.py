@@ -8,7 +8,7 @@ import numpy as np
 
 from leapfit import _stored
 from leapfit.arrays import inputs
-from leapfit.arrays.solution import as_new_rows, predict_rows
+from leapfit.arrays.solution import predict_rows, rows_to_predict
 from leapfit.arrays.statistics import Statistics, statistic
 
 if TYPE_CHECKING:
@@ -90,14 +90,14 @@ class Subsets:
 
     def predict(self, X: ArrayLike | Columns) -> Floats:
         """Predict the response for new rows, with a column for each model. X has all the columns."""
-        x, factor = as_new_rows(X, self.factor.n_columns), self.factor
-        inputs.refuse_other_names("X", inputs.column_names(X), self._names)
+        x, factor = rows_to_predict(X, self.factor.n_columns, self._names), self.factor
         shift = np.concatenate([factor.shift[:-1], np.repeat(factor.shift[-1], len(self))])
         return predict_rows(x, factor.intercept, shift, self.centred_coef, None)
 
     def solution(self, row: int) -> Solution:
         """Return the fit of one model's columns alone, with its standard errors and tests."""
-        return self.factor.solve(np.flatnonzero(self.which[row]).tolist())
+        columns = np.flatnonzero(self.which[row]).tolist()
+        return self.factor.solve(columns)._named(self._names and [self._names[j] for j in columns])
 
     def __repr__(self) -> str:
         from leapfit.report.subsets import subsets_text

@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from leapfit.arrays import inputs
+from leapfit.arrays import containers, inputs
 from leapfit.arrays.factor import Factor
 from leapfit.arrays.runtime import thread_count
 from leapfit.arrays.search import Criterion, Method, search_factor
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
     from leapfit.arrays.solution import Solution
 
-_PRECISIONS = [np.float64, np.float32]  # float32 is kept, as it loosens the rank rule
+_PRECISIONS = [np.float64, np.float32, np.float16]  # narrow ones are kept, as they loosen the rank rule
 _DOUBLE = frozenset([np.dtype(np.float64)])
 
 _SHARED = """
@@ -113,15 +113,14 @@ class _BestSubset(BaseEstimator):  # type: ignore[misc]
             Counts: a weight of 2 is the same as having the sample twice. So their total, which a criterion
             takes for the number of samples, matters. Elsewhere in leapfit, weights are precisions.
         """
-        x, response, single = self._validated(X, y)
+        X, y = containers.as_data("X", X), containers.as_data("y", y)
+        x, response, type_codes = self._validated(X, y)
         weights = None if sample_weight is None else inputs.as_real("sample_weight", sample_weight)
         if weights is not None and weights.ndim == 0:
             weights = np.full(len(x), weights)
         rows = inputs.as_rows(x, response, weights)
         intercept = inputs.as_flag("fit_intercept", self.fit_intercept)
-        tolerance = inputs.as_tolerance(None, x, intercept)
-        if any(single):  # a frame of mixed precisions has become float64
-            tolerance = np.where([False] * intercept + single, inputs.SINGLE_TOLERANCE, tolerance)
+        tolerance = inputs.tolerance_of_types(type_codes, intercept)
         factor = Factor.of(rows, intercept, tolerance, thread_count(self.threads, x.size))
         if factor.nobs == 0:
             raise ValueError("sample_weight is all zero")
@@ -138,15 +137,16 @@ class _BestSubset(BaseEstimator):  # type: ignore[misc]
         self.rss_ = float(self._solution.rss)
         return self
 
-    def _validated(self, X: Any, y: Any) -> tuple[NDArray[Any], NDArray[Any], list[bool]]:
-        """X and y as arrays, and which of a frame's columns were float32."""
+    def _validated(self, X: Any, y: Any) -> tuple[NDArray[Any], NDArray[Any], list[str]]:
+        """X and y as arrays, and NumPy's code for the type in which each column came."""
         x, response = _clean(X, 2), _clean(y, 1)
         if x is not None and response is not None and len(x) == len(response):
             validate_data(self, X, y, skip_check_array=True)
-            return x, response, []
-        single = [str(kind).lower() == "float32" for kind in getattr(X, "dtypes", ())]
-        checked = validate_data(self, X, y, dtype=_PRECISIONS, y_numeric=True)
-        return checked[0], checked[1], single
+            return x, response, ["d"] * x.shape[1]
+        x, response = validate_data(self, X, y, dtype=_PRECISIONS, y_numeric=True)
+        if containers.is_frame(X):  # whose columns have lost their own types in x
+            return x, response, containers.type_codes(X)
+        return x, response, [(X if isinstance(X, np.ndarray) else x).dtype.char] * x.shape[1]
 
     def _choose(self, factor: Factor, count: float) -> tuple[NDArray[np.bool], int, bool]:
         """The features, their size and whether they are proved best, on samples that add up to `count`."""
@@ -225,7 +225,7 @@ class BestSubsetRegressor(RegressorMixin, _BestSubset):  # type: ignore[misc]
     def predict(self, X: ArrayLike) -> NDArray[np.float64]:
         """Predict from X, which has all the features."""
         check_is_fitted(self)
-        x = validate_data(self, X, dtype=_PRECISIONS, reset=False)
+        x = validate_data(self, containers.as_data("X", X), dtype=_PRECISIONS, reset=False)
         return self._solution.predict(x[:, self.support_])
 
 
@@ -234,6 +234,7 @@ class BestSubsetSelector(SelectorMixin, _BestSubset):  # type: ignore[misc]
 
     def transform(self, X: ArrayLike) -> Any:
         """Reduce X to the chosen features."""
+        X = containers.as_data("X", X)
         x = _clean(X, 2)
         if x is None or not np.any(getattr(self, "support_", False)):
             return super().transform(X)

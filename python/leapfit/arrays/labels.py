@@ -1,0 +1,74 @@
+"""Rows and columns are matched by position, so labels that say otherwise are refused."""
+
+from __future__ import annotations
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from leapfit.arrays import containers
+from leapfit.arrays.columns import Columns
+
+Names: TypeAlias = "list[str] | None"
+
+
+def is_pandas(values: object) -> bool:
+    """Whether this is a pandas frame or Series, and so has row labels."""
+    return hasattr(values, "iloc") and not containers.is_dask(values)
+
+
+def column_labels(x: Any, n_columns: int = 0) -> Names:
+    """The labels of a frame's columns. Where there must be several columns, a Series is a row of them."""
+    if type(x) is np.ndarray or isinstance(x, Columns):
+        return None
+    if containers.is_frame(x):
+        return list(
+            map(str, containers.labels_of(x if containers.is_dask(x) else containers.as_data("X", x)))
+        )
+    return list(map(str, x.index)) if n_columns > 1 and is_pandas(x) else None
+
+
+def as_names(labels: Names) -> Names:
+    """The labels, unless they are only positions."""
+    return None if labels is None or labels == _positions(len(labels)) else labels
+
+
+def column_names(x: Any) -> Names:
+    """The names of a frame's columns, unless they are only positions."""
+    return as_names(column_labels(x))
+
+
+def _positions(count: int) -> list[str]:
+    return list(map(str, range(count)))
+
+
+def refuse_other_names(argument: str, labels: Names, earlier: Names) -> None:
+    """Check the `column_labels` of new rows against the names of the fitted ones."""
+    if labels is None or labels == earlier:
+        return
+    positions = _positions(len(labels))
+    earlier = earlier or positions
+    if positions in (labels, earlier) and set(labels) != set(earlier):
+        return  # one has names and the other has none
+    for j, (label, expected) in enumerate(zip(labels, earlier, strict=False)):
+        if label != expected:
+            raise ValueError(
+                f"column {j} of {argument} is {label!r}, but it was {expected!r} in the fitted rows: "
+                "select the same columns, or pass .to_numpy() to match them by position"
+            )
+
+
+def refuse_other_labels(**arguments: Any) -> None:
+    """Check that those arguments that have row labels have the same."""
+    labelled = [(name, item.index) for name, item in arguments.items() if is_pandas(item)]
+    for name, index in labelled[1:]:
+        if not index.equals(labelled[0][1]):
+            raise ValueError(
+                f"{labelled[0][0]} and {name} have different row labels: align them, "
+                "or pass .to_numpy() to match rows by position"
+            )
+
+
+def with_row_labels(x: Any, n_columns: int) -> Any:
+    """New rows for `refuse_other_labels`, or None for a Series that is one row, and labels its columns."""
+    return None if n_columns > 1 and getattr(x, "ndim", 2) == 1 else x
