@@ -28,6 +28,7 @@ USES = {
     "groups": lambda frame, new: lf.ols_by(frame, y, by).predict(new, pd.Series([1])),
     "search": lambda frame, new: lf.best_subsets(frame, y).predict(new),
     "model of a search": lambda frame, new: lf.best_subsets(frame, y).solution(2).predict(new),
+    "model of a cross-validation": lambda frame, new: lf.cv_subsets(frame, y, 3).model(3).predict(new),
     "add": lambda frame, new: lf.RunningQR(3).add(frame, y).add(new, [1.0]).solve().coef,
 }
 
@@ -90,3 +91,22 @@ def test_weights_of_new_rows_in_another_order_are_refused():
     frame, weights = pd.DataFrame(X), pd.Series(np.arange(1.0, 31))
     with pytest.raises(ValueError, match="X and weights have different row labels"):
         lf.ols(frame, y).predict(frame, interval="prediction", weights=weights[::-1])
+
+
+@pytest.mark.parametrize(
+    ("argument", "values"), [("force_in", [True, False, False]), ("column_groups", [0, 1, 1])]
+)
+def test_values_by_column_in_another_order_are_refused(argument, values):
+    frame, given = pd.DataFrame(X, columns=list("abc")), pd.Series(values, list("abc"))
+    assert_close(
+        lf.best_subsets(frame, y, **{argument: given}).rss, lf.best_subsets(X, y, **{argument: values}).rss
+    )
+    with pytest.raises(ValueError, match=f"column 0 of {argument} is 'b'"):
+        lf.best_subsets(frame, y, **{argument: given.iloc[SWAPPED]})
+
+
+@pytest.mark.parametrize("columns", [COLUMNS["names"], COLUMNS["two levels"]])
+def test_a_column_is_forced_in_by_its_name(columns):
+    frame, name = pd.DataFrame(X, columns=columns), columns[1]
+    assert lf.best_subsets(frame, y, force_in=[name]).which[0].tolist() == [False, True, False]
+    assert_close(lf.cv_subsets(frame, y, force_in=[name]).error, lf.cv_subsets(X, y, force_in=[1]).error)

@@ -58,6 +58,25 @@ def refuse_other_names(argument: str, labels: Names, earlier: Names) -> None:
             )
 
 
+def refuse_other_order(argument: str, by_column: Any, names: Names) -> None:
+    """Check a value for each column, which as a Series may be labelled with their names."""
+    if names and is_pandas(by_column) and set(labels := list(map(str, by_column.index))) == set(names):
+        refuse_other_names(argument, labels, names)
+
+
+def column_positions(argument: str, chosen: Any, names: Names) -> Any:
+    """Turn the names of a frame's columns into positions. A name of several levels is a tuple."""
+    if not names or not np.iterable(chosen):
+        return chosen
+    items = [chosen] if isinstance(chosen, str) else list(chosen)
+    if all(isinstance(item, bool | np.bool) for item in items):
+        refuse_other_order(argument, chosen, names)
+    for item in items:
+        if isinstance(item, str | tuple) and names.count(str(item)) != 1:
+            raise ValueError(f"{argument} has {item!r}, which does not name one column of X")
+    return [names.index(str(item)) if isinstance(item, str | tuple) else item for item in items]
+
+
 def refuse_other_labels(**arguments: Any) -> None:
     """Check that those arguments that have row labels have the same."""
     labelled = [(name, item.index) for name, item in arguments.items() if is_pandas(item)]

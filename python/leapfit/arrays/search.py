@@ -13,6 +13,7 @@ import numpy as np
 from leapfit import _core
 from leapfit.arrays import inputs
 from leapfit.arrays.factor import Factor
+from leapfit.arrays.labels import column_positions, refuse_other_order
 from leapfit.arrays.progress import Progress, Reporter
 from leapfit.arrays.runtime import thread_count
 from leapfit.arrays.subsets import Found, SearchInterrupted, Subsets
@@ -157,7 +158,8 @@ def search_factor(
     if method not in _METHODS:
         raise ValueError(f"method must be one of {', '.join(_METHODS)}, not {method!r}")
     _refuse_too_wide(factor.n_columns, method)
-    forced = _by_position("force_in", force_in, names), _by_position("force_out", force_out, names)
+    forced = column_positions("force_in", force_in, names), column_positions("force_out", force_out, names)
+    refuse_other_order("column_groups", column_groups, names)
     terms = _Terms.of(factor.n_columns, column_groups, requires, *forced)
     count = len(terms.roles)
     max_size = count if max_size is None else min(inputs.as_count("max_size", max_size, 0), count)
@@ -225,17 +227,6 @@ class _Terms(NamedTuple):
                 raise ValueError(f"force_in and force_out both have {labels[both[0]]!r}")
             roles[terms] = role
         return cls(of_column, roles, np.array(_needs(requires, labels) if requires else (), np.intp), labels)
-
-
-def _by_position(argument: str, chosen: Any, names: inputs.Names) -> Any:
-    """Turn the names of a frame's columns into positions."""
-    if not names or not np.iterable(chosen):
-        return chosen
-    items = [chosen] if isinstance(chosen, str) else list(chosen)
-    for item in items:
-        if isinstance(item, str) and names.count(item) != 1:
-            raise ValueError(f"{argument} has {item!r}, which does not name one column of X")
-    return [names.index(item) if isinstance(item, str) else item for item in items]
 
 
 def number_groups(groups: Iterable[Hashable], n_columns: int) -> tuple[NDArray[np.intp], list[Any]]:

@@ -96,7 +96,9 @@ class Subsets:
 
     def solution(self, row: int) -> Solution:
         """Return the fit of one model's columns alone, with its standard errors and tests."""
-        columns = np.flatnonzero(self.which[row]).tolist()
+        return self._solution_of(np.flatnonzero(self.which[row]).tolist())
+
+    def _solution_of(self, columns: list[int]) -> Solution:
         return self.factor.solve(columns)._named(self._names and [self._names[j] for j in columns])
 
     def __repr__(self) -> str:

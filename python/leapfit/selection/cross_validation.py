@@ -12,6 +12,7 @@ import pandas as pd
 
 from leapfit.arrays import inputs
 from leapfit.arrays.factor import Factor
+from leapfit.arrays.labels import column_positions
 from leapfit.arrays.runtime import thread_count
 from leapfit.arrays.search import search_factor
 from leapfit.arrays.subsets import SearchInterrupted, Subsets
@@ -86,7 +87,8 @@ def cv_subsets(
             if isinstance(options[name], Iterator):  # every search reads it
                 options[name] = list(options[name])
         search = partial(search_factor, names=inputs.column_names(X), **settings, **options)
-        is_forced = bool(inputs.as_mask("force_in", options.get("force_in", ()), whole.n_columns).any())
+        forced = column_positions("force_in", options.get("force_in", ()), inputs.column_names(X))
+        is_forced = bool(inputs.as_mask("force_in", forced, whole.n_columns).any())
 
     def factor_of(some: Rows) -> Factor:
         most = thread_count(threads, len(some) * whole.n_columns)
@@ -211,7 +213,7 @@ class CrossValidation(Result):
         """
         if isinstance(self.subsets, BestSubsets):
             return self.subsets.model(self.best_size if size is None else size)
-        return self.subsets.factor.solve(self.columns(size))
+        return self.subsets._solution_of(self.columns(size))
 
     def _frame(self) -> pd.DataFrame:
         return pd.DataFrame({"error": self.error, "std_err": self.std_err}, pd.Index(self.size, name="size"))
