@@ -55,7 +55,6 @@ LABELS = {
     "days": DAYS,
     "seconds": pd.DatetimeIndex([*DAYS[:5], None]).as_unit("s"),
     "zone": OSLO,
-    "dateutil zone": DAYS.tz_localize("dateutil/Asia/Tokyo"),
     "offset": pd.date_range("2020-01-01T00:00+05:30", periods=6),
     "durations": pd.timedelta_range(0, periods=6, freq="90min"),
     "periods": MONTHS,
@@ -78,6 +77,8 @@ LABELS = {
     "arrow bytes": arrow([key.bytes for key in UUIDS], pa.binary(16)),
     "arrow dictionary": arrow(list("abc") * 2, pa.dictionary(pa.int32(), pa.string())),
 }
+if pd.__version__ >= "3":  # pandas 2.2 fails on the zones of a recent dateutil
+    LABELS["dateutil zone"] = DAYS.tz_localize("dateutil/Asia/Tokyo")
 if hasattr(pa, "uuid"):
     LABELS["arrow uuids"] = arrow([key.bytes for key in UUIDS], pa.uuid())
 each_index = pytest.mark.parametrize("index", LABELS.values(), ids=LABELS)
@@ -151,19 +152,20 @@ def test_labels_of_rows_that_were_not_given_are_not_stored():
     assert b"confidential" not in pickle.dumps(lf.lm("y ~ x", DATA.set_axis(index)[:5]))
 
 
-def test_everything_opens_without_pyarrow():
+def test_everything_opens_without_pyarrow(tmp_path):
+    (tmp_path / "pyarrow.py").write_text("raise ImportError")  # found first from the working directory
     results = [make() for make, _ in KINDS.values()]
     models = {name: lf.lm("y ~ x", DATA.set_axis(index)) for name, index in LABELS.items()}
     code = """
 import pickle, sys
-sys.modules["pyarrow"] = None
 results, models = pickle.load(sys.stdin.buffer)
+assert "pyarrow" not in sys.modules
 assert all(str(result) for result in results)
 assert all(str(model.influence_measures()) for model in models.values())
 sys.stdout.buffer.write(pickle.dumps({name: list(model.fitted.index) for name, model in models.items()}))
 """
     done = subprocess.run(
-        [sys.executable, "-c", code], input=pickle.dumps((results, models)), capture_output=True
+        [sys.executable, "-c", code], input=pickle.dumps((results, models)), capture_output=True, cwd=tmp_path
     )
     assert done.returncode == 0, done.stderr.decode()
     for name, labels in pickle.loads(done.stdout).items():
