@@ -1,5 +1,6 @@
 #include "convert.hpp"
 #include "gil.hpp"
+#include "leapfit/estimable.hpp"
 #include "leapfit/influence.hpp"
 #include "leapfit/predict.hpp"
 
@@ -73,6 +74,16 @@ void bind_fit(py::module_& module) {
                without_gil([&] { predict(design, predictor, out, threads); });
                return fitted;
              });
+
+  module.def("undetermined_rows", [](py::handle x, bool intercept, const py::tuple& fields,
+                                     const Positions& columns, py::handle tolerance, int threads) {
+    const Table rows = design_table(x, intercept);
+    const Factor factor = as_factor(fields);
+    const Indices chosen = as_indices(columns);
+    const Vector tolerances = as_tolerance(tolerance, factor.design());
+    return to_numpy(
+        without_gil([&] { return undetermined_rows(rows, factor, chosen, tolerances, threads); }));
+  });
 
   module.def("fingerprint", [](py::handle x, bool intercept, const Doubles& shift, int threads) {
     const Table design = design_table(x, intercept);

@@ -58,6 +58,34 @@ py::tuple lstsq_stack(const py::array& x, const py::array& y, py::handle toleran
   return py::make_tuple(coef, rss, to_numpy(std::move(rank)));
 }
 
+// Matrices of `cols` columns, one under another, and the row at which each starts and the last ends.
+py::tuple stacked_rows(const std::vector<Matrix>& parts, Index cols) {
+  Indices starts{0};
+  for (const Matrix& part : parts) starts.push_back(starts.back() + part.rows());
+  Matrix all(starts.back(), cols);
+  for (Index i = 0; i < length(parts); ++i) {
+    if (parts[i].size() > 0) all.middleRows(starts[i], parts[i].rows()) = parts[i];
+  }
+  return py::make_tuple(to_numpy(std::move(all)), to_numpy(std::move(starts)));
+}
+
+// `r` and `starts` are the deficient groups' factors, from `stacked_rows`.
+py::array undetermined(py::handle x, bool intercept, const Positions& group, const Doubles& r,
+                       const Positions& starts, const Doubles& shift, const Positions& nobs,
+                       py::handle tolerance) {
+  const Table design = design_table(x, intercept);
+  const Vector tolerances = as_tolerance(tolerance, design.cols());
+  const auto all = as_matrix(r), shifts = as_matrix(shift);
+  const auto factor_of = [&, start = starts.data(), counts = nobs.data()](Index g) -> std::optional<Factor> {
+    const Index rows = start[g + 1] - start[g];
+    if (rows == 0) return std::nullopt;
+    return Factor{all.middleRows(start[g], rows), shifts.col(g), all.cols() - design.cols(), intercept,
+                  counts[g]};
+  };
+  return to_numpy(
+      without_gil([&] { return undetermined_in_groups(design, group.data(), factor_of, tolerances); }));
+}
+
 py::tuple groups(py::handle x, const py::array& y, py::handle weights, bool intercept, py::handle tolerance,
                  const Positions& group, Index count, bool keep_inverse, int threads) {
   const Problem problem = as_problem(x, y, weights, intercept);
@@ -71,7 +99,8 @@ py::tuple groups(py::handle x, const py::array& y, py::handle weights, bool inte
                    threads);
     return s;
   });
-  return py::make_tuple(stack_to_python(std::move(solutions)), by_row);
+  const py::tuple deficient = stacked_rows(solutions.deficient_r, problem.table.cols());
+  return py::make_tuple(stack_to_python(std::move(solutions)), by_row, deficient);
 }
 
 // Copies rows and their weights into `buffer` from row `at` on. Returns whether all the values are so
@@ -92,6 +121,7 @@ void bind_stack(py::module_& module) {
   module.def("lstsq", &lstsq);
   module.def("lstsq_stack", &lstsq_stack);
   module.def("fit_groups", &groups);
+  module.def("undetermined_in_groups", &undetermined);
   module.def("stage", &stage);
 
   module.def("predict_groups", [](py::handle x, bool intercept, const Positions& group, const Doubles& shift,

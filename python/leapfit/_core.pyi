@@ -59,7 +59,21 @@ def fit_groups(
     keep_inverse: bool,
     threads: int,
     /,
-) -> tuple[_Solutions, _Floats]: ...
+) -> tuple[_Solutions, _Floats, tuple[_Floats, _Positions]]: ...
+def undetermined_rows(
+    x: _Design, intercept: bool, factor: _Factor, columns: _Positions, tolerance: _Tolerance, threads: int, /
+) -> _Positions: ...
+def undetermined_in_groups(
+    x: _Design,
+    intercept: bool,
+    group: _Positions,
+    r: _Floats,
+    starts: _Positions,
+    shift: _Floats,
+    nobs: _Positions,
+    tolerance: _Tolerance,
+    /,
+) -> _Positions: ...
 def predict_groups(
     x: _Design, intercept: bool, group: _Positions, shift: _Floats, coef: _Floats, threads: int, /
 ) -> _Floats: ...

@@ -112,7 +112,8 @@ def test_each_of_many_responses_is_its_own_fit(case):
     for kind in (None, "HC3"):
         assert_close(fit.vcov(kind)[j], alone.vcov(kind))
     assert_close(
-        fit.predict(case.X, interval="prediction")[:, j], alone.predict(case.X, interval="prediction")
+        fit.predict(case.X, interval="prediction", weights=2)[:, j],
+        alone.predict(case.X, interval="prediction", weights=2),
     )
     assert_close(fit.hatvalues(), alone.hatvalues())
     assert_close(fit.response(j).rstudent(), alone.rstudent())

@@ -73,7 +73,7 @@ def test_a_tiny_or_rank_deficient_group_harms_no_other():
     assert_array_equal(np.isnan(fits.sigma), [True, True, False, False])
     assert_array_equal(fits.std_err[3], case.take(by == 3).fit().std_err)
     with pytest.warns(UserWarning, match="1 of the new rows, the first being 1"):
-        fits.predict(case.X[:2], [3, 2])
+        assert_array_equal(np.isnan(fits.predict(case.X[:2], [3, 2])), [False, True])
 
 
 def test_threads_change_no_bit_with_one_large_group_among_small_ones():

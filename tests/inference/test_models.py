@@ -31,7 +31,8 @@ def test_sums_of_squares_are_differences_of_refitted_models(d):
     assert_allclose(lf.anova(m, type=2)["Sum Sq"][:4], marginal)
     assert_allclose(lf.drop1(m)["Sum of Sq"][1:], marginal[2:])
     last = lf.anova(m, type="III")
-    assert_allclose(last["F value"][["(Intercept)", "a", "b"]], m.t_values[["(Intercept)", "a", "b"]] ** 2)
+    t_values = m.update(contrasts="sum").t_values
+    assert_allclose(last["F value"][["(Intercept)", "a", "b"]], t_values[["(Intercept)", "a", "b"]] ** 2)
     assert_allclose(lf.add1(m, "~ . + c + h")["RSS"][1:], [rss(f"a * g + b + {t}", d) for t in "ch"])
 
 
@@ -47,7 +48,7 @@ def test_an_aliased_column_stands_in_for_one_that_leaves(d):
 
 
 def test_tables_of_terms_do_not_read_the_rows(d, monkeypatch):
-    m = lf.lm("y ~ a * g + b", d)
+    m = lf.lm("y ~ a * g + b", d, contrasts="sum")
     expected = [str(table) for table in tables_of_terms(m)]
     for name in ("fit", "factorize", "leave_one_out", "predict"):
         monkeypatch.delattr(_core, name)

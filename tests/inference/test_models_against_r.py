@@ -10,6 +10,11 @@ from report.live_r import needs_r, run
 pytestmark = needs_r
 
 
+SUM_CODED = """
+if (length(m$contrasts)) m <- update(m, contrasts = lapply(m$contrasts, function(.) "contr.sum"));
+"""
+
+
 def case(rng, aliased=True, weighted=True, n=None):
     frame, terms = random_frame(rng, n), random_terms(rng) or ["a"]
     if aliased and rng.random() < 0.3:
@@ -24,7 +29,7 @@ def sequential(rng):
 
 def marginal(rng):
     (m, code), kind = case(rng, aliased=False), rng.choice([2, 3])
-    return f"{code} print(car::Anova(m, type = {kind}))", lf.anova(m, type=kind)
+    return f"{code}{SUM_CODED} print(car::Anova(m, type = {kind}))", lf.anova(m, type=kind)
 
 
 def comparison(rng):
@@ -36,7 +41,7 @@ def comparison(rng):
 
 def deletions(rng):
     (m, code), scope = case(rng, aliased=False), rng.choice([None, "~ ."])
-    return f'{code} print(drop1(m, {scope or ""}, test = "F", k = 3))', lf.drop1(m, scope, k=3)
+    return f'{code}{SUM_CODED} print(drop1(m, {scope or ""}, test = "F", k = 3))', lf.drop1(m, scope, k=3)
 
 
 def additions(rng):

@@ -72,7 +72,7 @@ def compare(case, r):
         assert_close(m.rstudent(), r["rstudent"], 1, "rstudent")
         assert_close(m.cooks_distance(), r["cooks"], 1, "cooks")
     new = case.data.loc[m.residuals.index[[2, 0, 1]]]
-    predicted = m.predict(new, interval="prediction")
+    predicted = m.predict(new, interval="prediction", weights=1)
     assert_allclose(predicted["fit"], m.fitted[new.index], atol=1e-7 * m.response.abs().max())
     if "predict" in r and not any(call in case.formula for call in NOT_PREDICTED_ALIKE):
         assert_close(predicted, r["predict"], predicted.abs().max(axis=None), "predict")

@@ -92,7 +92,8 @@ def test_the_import_takes_the_best_level_that_was_built():
     code = f"""
 import types
 sys.modules["leapfit._cpu"] = types.SimpleNamespace(levels_above_baseline=lambda: 2)
-sys.modules.update({{f"leapfit._core_{{level}}": None for level in {{"baseline", "v3", "v4"}} - {{{lowest!r}}}}})
+for level in {{"baseline", "v3", "v4"}} - {{{lowest!r}}}:
+    sys.modules[f"leapfit._core_{{level}}"] = None
 import leapfit
 print(leapfit.runtime().instruction_set, leapfit.ols([1, 2, 3], [2, 4, 6]).coef[1].round(6))
 """

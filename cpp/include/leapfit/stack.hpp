@@ -5,6 +5,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "leapfit/solve.hpp"
 
@@ -14,7 +15,7 @@ namespace leapfit {
 struct Solutions {
   // What to keep beside the coefficients and their errors.
   struct Extras {
-    bool predictor = false;  // shift and centred_coef
+    bool predictor = false;  // shift, centred_coef and deficient_r
     bool inverse = false;    // shift and inverse, which is filled out to a square with zeros
   };
 
@@ -25,6 +26,7 @@ struct Solutions {
   Matrix coef, unit_std_err, residual_norm, model_norm, shift, centred_coef, inverse;
   Vector log_weights;
   Indices nobs, rank;
+  std::vector<Matrix> deficient_r;  // the factor's r where a column is aliased, and otherwise empty
 };
 
 // Fits `count` problems. select(i, problem) turns a copy of `first` into problem i, of the same shape.
@@ -40,6 +42,12 @@ Solutions fit_groups(const Problem& problem, const Index* group, Index count, co
 void predict_groups(const Table& table, const Index* group, const MatrixIn& shift,
                     const MatrixIn& centred_coef, Index responses, MatrixOut fitted, MatrixOut residuals,
                     int threads);
+
+// The rows of a table of design columns that `undetermined_rows` finds, each in the fit of its group.
+// factor_of(g) is asked only for groups that have rows here, and is empty for one that needs no test.
+Indices undetermined_in_groups(const Table& table, const Index* group,
+                               const std::function<std::optional<Factor>(Index)>& factor_of,
+                               const VectorIn& tolerance);
 
 // Fit i is of the last `window` rows up to row i, or of no rows if there are fewer than `least_rows`.
 //

@@ -1,6 +1,7 @@
 // Fits that share no rows.
 #include <numeric>
 
+#include "leapfit/estimable.hpp"
 #include "stack/fitter.hpp"
 
 namespace leapfit {
@@ -69,6 +70,29 @@ Solutions fit_groups(const Problem& problem, const Index* group, Index count, co
     if (large(g)) fit(fitter, g, threads);
   });
   return out;
+}
+
+Indices undetermined_in_groups(const Table& table, const Index* group,
+                               const std::function<std::optional<Factor>(Index)>& factor_of,
+                               const VectorIn& tolerance) {
+  Indices order(table.rows);
+  std::iota(order.begin(), order.end(), 0);
+  std::sort(order.begin(), order.end(), [group](Index a, Index b) { return group[a] < group[b]; });
+  Indices columns(table.cols());
+  std::iota(columns.begin(), columns.end(), 0);
+
+  Indices found;
+  Table part = table;
+  part.order = order.data();
+  for (auto first = order.begin(); first != order.end(); first += part.rows) {
+    part.offset = first - order.begin();
+    part.rows =
+        std::find_if(first, order.end(), [&](Index row) { return group[row] != group[*first]; }) - first;
+    const std::optional<Factor> factor = factor_of(group[*first]);
+    if (!factor) continue;
+    for (const Index i : undetermined_rows(part, *factor, columns, tolerance, 1)) found.push_back(first[i]);
+  }
+  return found;
 }
 
 void predict_groups(const Table& table, const Index* group, const MatrixIn& shift,

@@ -14,7 +14,8 @@ Solutions::Solutions(const Problem& shape, Index count, Extras extras)
       inverse(extras.inverse ? shape.design() * shape.design() : 0, count),
       log_weights(count),
       nobs(count),
-      rank(count) {}
+      rank(count),
+      deficient_r(extras.predictor ? count : 0) {}
 
 void Solutions::record(Index fit, const Factor& factor, const Solution& solution) {
   const auto put = [fit](Matrix& to, const auto& from) {
@@ -25,6 +26,7 @@ void Solutions::record(Index fit, const Factor& factor, const Solution& solution
   put(residual_norm, solution.residual_norm), put(model_norm, solution.model_norm);
   put(shift, solution.shift), put(centred_coef, solution.centred_coef), put(inverse, solution.inverse);
   log_weights[fit] = factor.log_weights, nobs[fit] = factor.nobs, rank[fit] = solution.rank();
+  if (!deficient_r.empty() && solution.rank() < factor.design()) deficient_r[fit] = factor.r;
 }
 
 void Solutions::record_no_rows(Index fit) {

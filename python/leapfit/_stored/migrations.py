@@ -23,8 +23,13 @@ def _from_format_1(kind: str, state: State) -> State:
         return state | {key: frame_state(state[key]) for key in _FRAMES_1[kind]}
     if kind in ("model", "best_subsets", "all_subsets"):
         return state | {"design": _design_from_format_1(state["design"])}
+    if kind == "factor":
+        return state | {"weighted": state["log_weights"] != 0}
+    if kind == "fit" and state["weights"] is not None:  # their logarithms may sum to 0
+        weighted = bool(((state["weights"] != 0) & (state["weights"] != 1)).any())
+        return state | {"factor": state["factor"]._replace(weighted=weighted)}
     if kind == "group_fits":
-        return state | {"keys": array_state(state["keys"]), "key_names": None}
+        return state | {"keys": array_state(state["keys"]), "key_names": None, "deficient": None}
     if kind == "running_qr":
         return state | {"response_names": None}
     return state

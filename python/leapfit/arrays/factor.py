@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 
 class Factor(NamedTuple):
-    """The fields of the core's factor (see cpp/include/leapfit/factor.hpp), and the rank rule's tolerance."""
+    """The fields of the core's factor (see cpp/include/leapfit/factor.hpp), and the rank rule's tolerance.
+
+    `weighted` is whether any row has a weight other than 0 or 1.
+    """
 
     r: Floats
     shift: Floats
@@ -26,11 +29,12 @@ class Factor(NamedTuple):
     nobs: int
     log_weights: float
     tolerance: Tolerance
+    weighted: bool
 
     @classmethod
     def of(cls, rows: Rows, intercept: bool, tolerance: Tolerance, threads: int) -> Factor:
         try:
-            return cls(*_core.factorize(*rows, intercept, threads), tolerance)
+            return cls(*_core.factorize(*rows, intercept, threads), tolerance, has_weights(rows))
         except _core.BadValue:
             rows.refuse_bad_value()
 
@@ -38,6 +42,12 @@ class Factor(NamedTuple):
     def n_columns(self) -> int:
         """The number of columns of X."""
         return len(self.shift) - self.responses - self.intercept
+
+    def centred_norms(self) -> Floats:
+        """The weighted length about its mean of each column after the intercept, the responses last."""
+        constant = self.r[:, 0] / np.hypot.reduce(self.r[:, 0], initial=0.0)
+        deviations = self.r[:, 1:] - np.outer(constant, constant @ self.r[:, 1:])
+        return np.asarray(np.hypot.reduce(deviations, axis=0, initial=0.0))
 
     def solve(
         self, columns: Iterable[int] | None = None, *, intercept: bool = True, several: bool = False
@@ -63,9 +73,10 @@ class Factor(NamedTuple):
         if (self.n_columns, *self[2:4]) != (other.n_columns, *other[2:4]):
             raise ValueError("factors must have the same columns, responses and intercept to be merged")
         try:
-            return Factor(*_core.merge(self[:6], other[:6]), np.maximum(self.tolerance, other.tolerance))
+            merged = _core.merge(self[:6], other[:6])
         except _core.BadValue:
             raise ValueError(TOO_LARGE) from None
+        return Factor(*merged, np.maximum(self.tolerance, other.tolerance), self.weighted or other.weighted)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _stored.reduce("factor", self._asdict())
@@ -73,3 +84,9 @@ class Factor(NamedTuple):
     @classmethod
     def _from_state(cls, state: _stored.State) -> Factor:
         return cls(**state)
+
+
+def has_weights(rows: Rows) -> bool:
+    """Whether any row has a weight other than 0 or 1."""
+    weights = rows.weights
+    return weights is not None and (weights[0] not in (0, 1) or bool(((weights != 0) & (weights != 1)).any()))

@@ -11,9 +11,11 @@ import numpy as np
 from leapfit import _core, _stored
 from leapfit.arrays import inputs
 from leapfit.arrays.columns import Column, Columns
-from leapfit.arrays.factor import Factor
+from leapfit.arrays.estimable import blank_undetermined
+from leapfit.arrays.factor import Factor, has_weights
 from leapfit.arrays.inputs import Rows
 from leapfit.arrays.runtime import thread_count
+from leapfit.arrays.sandwich import robust_covariance
 from leapfit.arrays.solution import Interval, Solution
 from leapfit.arrays.statistics import per_df, statistic, stored
 
@@ -137,7 +139,8 @@ class Fit(Solution):
     """The result of `ols`.
 
     Values by row have one entry per row of X. A row of weight zero has a residual, a hat value of 0 and no
-    influence. What is undefined is NaN, such as `rstudent` at a hat value of 1.
+    influence. What is undefined is NaN, such as `rstudent` at a hat value of 1, or the fitted value of a row
+    of weight zero that depends on an aliased coefficient.
     """
 
     _stored_as = "fit"
@@ -154,7 +157,12 @@ class Fit(Solution):
         except _core.BadValue:
             rows.refuse_bad_value()
         Solution.__init__(
-            self, tuple.__new__(Factor, (*factor, tolerance)), solved, intercept, None, y.ndim == 2
+            self,
+            tuple.__new__(Factor, (*factor, tolerance, has_weights(rows))),
+            solved,
+            intercept,
+            None,
+            y.ndim == 2,
         )
         if self.nobs == 0:
             raise ValueError("weights are all zero")
@@ -164,11 +172,29 @@ class Fit(Solution):
     @stored
     def fitted(self) -> Floats:
         """The fitted values."""
-        return self._fitted
+        return self._where_determined(self._fitted)
 
     @stored
     def residuals(self) -> Floats:
         """The response less the fitted values, not weighted."""
+        return self._where_determined(self._plain_residuals)
+
+    @stored
+    def _undetermined_rows(self) -> NDArray[np.intp]:
+        """The rows of weight zero whose fitted value rests on an aliased coefficient."""
+        if self.rank == len(self.aliased) or self.nobs == len(self._rows.y):
+            return np.empty(0, np.intp)
+        unused = np.flatnonzero(self._weights == 0)
+        return unused[self._undetermined(self._rows._replace(x=self._x()).take(unused).x)]
+
+    def _where_determined(self, by_row: Floats) -> Floats:
+        if self._undetermined_rows.size:
+            by_row = by_row.copy()
+            by_row[self._undetermined_rows] = np.nan
+        return by_row
+
+    @stored
+    def _plain_residuals(self) -> Floats:
         if self.df_residual == 0:  # the fit passes through every row that counts, so the rest is rounding
             return np.where(self._weights == 0, self._residuals.T, 0).T
         return self._residuals
@@ -199,10 +225,23 @@ class Fit(Solution):
     ) -> Floats:
         """Predict as `Solution.predict` does. Without `X`, it predicts the fitted rows, at their weights."""
         if X is not None:
-            return self._predict(X, interval, level, se_fit, weights)
+            return self._predict(X, interval, level, se_fit, weights, stacklevel=2)
+        return self._predict_own(interval, level, se_fit, weights, stacklevel=2)
+
+    def _predict_own(
+        self,
+        interval: Interval,
+        level: float,
+        se_fit: bool,
+        weights: ArrayLike | None,
+        stacklevel: int,
+        labels: Any = None,
+    ) -> Floats:
         weights = self._rows.weights if weights is None else weights
         x = self._x() if interval or se_fit else self._rows.x
-        return self._with_uncertainty(x, self.fitted.copy(), interval, level, se_fit, weights)
+        found = self._with_uncertainty(x, self._fitted.copy(), interval, level, se_fit, weights)
+        blank_undetermined(found, self._undetermined_rows, stacklevel + 1, labels)
+        return found
 
     def without(self, rows: ArrayLike) -> Fit:
         """Return the fit with some rows left out, given as positions or as a boolean mask."""
@@ -237,7 +276,7 @@ class Fit(Solution):
                 weights,
                 self._solved.kept,
                 self.factor.tolerance,
-                self.residuals,
+                self._plain_residuals,
                 self._solved.residual_norm[0],
                 thread_count(self._threads, y.size * (self.rank + 1)),
             )
@@ -262,7 +301,7 @@ class Fit(Solution):
 
     def loo_residuals(self) -> Floats:
         """Return each response less its prediction from the other rows, not weighted."""
-        return self._loo.residuals.copy()
+        return self._where_determined(self._loo.residuals.copy())
 
     def loo_sigma(self) -> Floats:
         """Return sigma of the fit without each row."""
@@ -337,24 +376,17 @@ class Fit(Solution):
         )
         return changes
 
-    @_quietly
     def vcov(self, kind: Literal["HC0", "HC1", "HC2", "HC3"] | None = None) -> Floats:
         """Return the covariance matrix of the coefficients.
 
         With `kind`, it is White's estimate for errors of unequal variance, as R's sandwich package gives it.
+        "HC2" and "HC3" warn of a row of leverage 1, and are NaN for the coefficients that depend on it.
         """
         if kind is None:
             return super().vcov()
-        if kind not in ("HC0", "HC1", "HC2", "HC3"):
-            raise ValueError(f'kind must be None, "HC0", "HC1", "HC2" or "HC3", not {kind!r}')
         if self._rows.y.ndim == 2:
             return np.stack([self.response(j).vcov(kind) for j in range(self._rows.y.shape[1])])
-        if kind in ("HC0", "HC1"):
-            errors = self.residuals * (1 if kind == "HC0" else per_df(np.sqrt(self.nobs), self.df_residual))
-        else:
-            errors = self._loo.residuals * (1 if kind == "HC3" else np.sqrt(self._loo.slack))
-        rows = self._leverage_of(self._x())
-        return self._blank_aliased(_core.sandwich(*rows, self._weights * errors, thread_count(self._threads)))
+        return robust_covariance(self, kind)
 
     def _state(self) -> _stored.State:
         x = self._x()

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import warnings
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
 from leapfit import _core, _stored
 from leapfit._stored.tables import array_from_state, array_state
 from leapfit.arrays import containers, inputs, labels
+from leapfit.arrays.estimable import blank_undetermined
 from leapfit.arrays.runtime import thread_count
 from leapfit.arrays.solution import rows_to_predict
 from leapfit.arrays.stack import Fits
@@ -18,7 +19,15 @@ if TYPE_CHECKING:
     import pandas as pd
     from numpy.typing import ArrayLike, NDArray
 
-    from leapfit.arrays.inputs import Floats
+    from leapfit.arrays.inputs import Design, Floats, Tolerance
+
+
+class _Deficient(NamedTuple):
+    """The factors of the groups that have an aliased column, which tell what those groups can predict."""
+
+    r: Floats  # one under another
+    starts: NDArray[np.intp]  # the first row of each group's, then the end. Other groups have no rows here
+    tolerance: Tolerance
 
 
 def ols_by(
@@ -60,7 +69,7 @@ def ols_by(
     tolerance = inputs.as_tolerance(tol, rows.x, intercept)
     most = thread_count(threads, rows.y.size * (p + 2))
     try:
-        stacked, by_row = _core.fit_groups(*rows, intercept, tolerance, group, len(keys), vcov, most)
+        stacked, by_row, factors = _core.fit_groups(*rows, intercept, tolerance, group, len(keys), vcov, most)
     except _core.BadValue:
         rows.refuse_bad_value()
     fits = GroupFits(stacked, intercept, rows.y.ndim == 2)
@@ -68,6 +77,10 @@ def ols_by(
     saturated = fits._stacked.nobs == fits._stacked.rank
     if saturated.any():  # such a fit passes through every row that counts, so the rest is rounding
         residuals[saturated[group] & (True if rows.weights is None else rows.weights > 0)] = 0
+    fits._deficient = _Deficient(*factors, tolerance)
+    if rows.weights is not None and fits._deficient.r.size:
+        unused = np.flatnonzero(rows.weights == 0)
+        by_row[unused[fits._undetermined(rows.take(unused).x, group[unused])]] = np.nan
     fits.keys, fits.fitted, fits.residuals = keys, fitted, residuals
     fits._names, fits._key_names = inputs.column_names(X), inputs.column_names(by)
     return fits
@@ -89,11 +102,15 @@ class GroupFits(Fits):
     residuals: Floats
     _names: inputs.Names
     _key_names: inputs.Names  # of the columns of `by`
+    _deficient: _Deficient | None  # None if the fits were stored in format 1
 
     _stored_as = "group_fits"
 
     def predict(self, X: ArrayLike, by: ArrayLike) -> Floats:
-        """Predict each new row from the fit of the group that `by` names."""
+        """Predict each new row from the fit of the group that `by` names.
+
+        A prediction that depends on an aliased coefficient is NaN, with a warning.
+        """
         fields = self._stacked
         width = len(fields.unit_std_err)
         by = _key_data(by)
@@ -109,12 +126,7 @@ class GroupFits(Fits):
         fitted = _core.predict_groups(x, self.intercept, group, fields.shift, fields.centred_coef, threads)
         if not np.isfinite(fitted).all():
             inputs.refuse_non_finite("X", x)
-        if (deficient := fields.rank[group] < width).any():
-            warnings.warn(
-                f"{deficient.sum()} of the new rows, the first being {np.argmax(deficient)}, are in groups "
-                "with an aliased coefficient, which counts as 0: the data may not determine them",
-                stacklevel=2,
-            )
+        blank_undetermined(fitted, self._undetermined(x, group), stacklevel=2)
         return fitted if self._several else fitted[:, 0]
 
     def _state(self) -> _stored.State:
@@ -124,7 +136,28 @@ class GroupFits(Fits):
             "names": self._names,
             "fitted": self.fitted,
             "residuals": self.residuals,
+            "deficient": None if self._deficient is None else self._deficient._asdict(),
         }
+
+    def _undetermined(self, x: Design, group: NDArray[np.intp]) -> NDArray[np.intp]:
+        """The positions of the rows whose prediction rests on an aliased coefficient of their group."""
+        fields = self._stacked
+        is_deficient = fields.rank[group] < len(fields.unit_std_err)
+        if not is_deficient.any():
+            return np.empty(0, np.intp)
+        if self._deficient is None:
+            warnings.warn(
+                f"{is_deficient.sum()} of the new rows, the first being {is_deficient.argmax()}, are in "
+                "groups with an aliased coefficient. These fits were stored without what tells if the data "
+                "determine such predictions: fit them again",
+                stacklevel=3,
+            )
+            return np.empty(0, np.intp)
+        r, starts, tolerance = self._deficient
+        tested = _core.undetermined_in_groups(
+            x, self.intercept, group, r, starts, fields.shift, fields.nobs, tolerance
+        )
+        return np.concatenate([tested, np.flatnonzero(fields.nobs[group] == 0)])
 
     @classmethod
     def _from_state(cls, state: _stored.State) -> Self:
@@ -132,6 +165,7 @@ class GroupFits(Fits):
         self.keys = array_from_state(state["keys"])
         self.fitted, self.residuals = state["fitted"], state["residuals"]
         self._names, self._key_names = state["names"], state["key_names"]
+        self._deficient = None if state["deficient"] is None else _Deficient(**state["deficient"])
         return self
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from leapfit import _core, _stored
 from leapfit.arrays import containers, distributions, inputs, labels
 from leapfit.arrays.columns import Columns
-from leapfit.arrays.estimable import warn_if_not_estimable
+from leapfit.arrays.estimable import blank_undetermined
 from leapfit.arrays.runtime import thread_count
 from leapfit.arrays.statistics import Statistics, statistic, stored
 
@@ -141,7 +141,8 @@ class Solution(Statistics, _stored.Stored):
         se_fit : bool
             Whether to give the standard error of the mean response.
         weights : array_like of shape (n,), optional
-            The new observations' weights, for a prediction interval. The default is 1.
+            The new observations' weights, for a prediction interval. A weighted fit needs them, and
+            otherwise the default is 1.
 
         Returns
         -------
@@ -152,9 +153,10 @@ class Solution(Statistics, _stored.Stored):
         Warns
         -----
         UserWarning
-            If a prediction depends on an aliased coefficient, so that the data do not determine it.
+            If a prediction depends on an aliased coefficient, so that the data do not determine it. It is
+            then NaN.
         """
-        return self._predict(X, interval, level, se_fit, weights)
+        return self._predict(X, interval, level, se_fit, weights, stacklevel=2)
 
     def _predict(
         self,
@@ -163,12 +165,22 @@ class Solution(Statistics, _stored.Stored):
         level: float,
         se_fit: bool,
         weights: ArrayLike | None,
+        stacklevel: int,
+        labels: Any = None,
     ) -> Floats:
         x = rows_to_predict(X, len(self.aliased) - self.intercept, self._names, weights=weights)
         fitted = predict_rows(x, self.intercept, self._solved.shift, self._solved.centred_coef, self._threads)
-        if not isinstance(X, Columns):  # whoever built those knows the rows' labels, and warns with them
-            warn_if_not_estimable(self, x, stacklevel=4)
-        return self._with_uncertainty(x, fitted[:, self._response], interval, level, se_fit, weights)
+        found = self._with_uncertainty(x, fitted[:, self._response], interval, level, se_fit, weights)
+        if self.rank < len(self.aliased):
+            blank_undetermined(found, self._undetermined(x), stacklevel + 1, labels)
+        return found
+
+    def _undetermined(self, x: Design) -> NDArray[np.intp]:
+        """The positions of the rows whose prediction rests on an aliased coefficient."""
+        factor, threads = self.factor, thread_count(self._threads)
+        return _core.undetermined_rows(
+            x, self.intercept, factor[:6], self._columns, factor.tolerance, threads
+        )
 
     def _with_uncertainty(
         self,
@@ -183,6 +195,11 @@ class Solution(Statistics, _stored.Stored):
             raise ValueError(f'interval must be None, "confidence" or "prediction", not {interval!r}')
         if interval is None and not se_fit:
             return fitted
+        if interval == "prediction" and weights is None and self.factor.weighted:
+            raise ValueError(
+                "the fit is weighted, so a prediction interval depends on the new rows' weights: "
+                "pass weights=, as one number or one for each row"
+            )
         variance = _core.unit_variances(*self._leverage_of(x), thread_count(self._threads))
         parts = [fitted]
         if interval is not None:

@@ -66,6 +66,12 @@ def extract_aic(rss: Any, nobs: float, rank: Any, k: float) -> Any:
     return nobs * np.log(rss / nobs) + k * rank
 
 
+@np.errstate(divide="ignore")
+def extract_aic_of_norm(residual_norm: Any, nobs: float, rank: Any, k: float) -> Any:
+    """The same from the root of the RSS, which is in range where the RSS is not."""
+    return 2 * nobs * np.log(residual_norm) + extract_aic(1.0, nobs, rank, k)
+
+
 @np.errstate(all="ignore")
 def pred_r_squared(press: Any, tss: Any) -> Any:
     """R squared with leave-one-out residuals."""

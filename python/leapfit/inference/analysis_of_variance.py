@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, Literal
@@ -10,9 +11,9 @@ import numpy as np
 
 from leapfit.formula import INTERCEPT, Design
 from leapfit.inference._arguments import one_of, refuse_aliased
+from leapfit.inference.recoding import sum_coded
 from leapfit.inference.scopes import outermost
 from leapfit.inference.squares import (
-    Squares,
     dropped_squares,
     f_columns,
     f_test,
@@ -42,8 +43,8 @@ def anova(model: Model, *others: Model, type: Literal[1, 2, 3, "I", "II", "III"]
         error of the largest. For lack of fit, compare ``y ~ x`` with ``y ~ factor(x)``.
     type : {1, 2, 3}
         A term is tested after those before it (1), after all that do not contain it (2), or after all the
-        others (3). With interactions, type 3 depends on the coding, and is usually meant with
-        ``contrasts="sum"``.
+        others (3). Type 3 codes factors to sum to zero whatever the model's contrasts, so a main effect is
+        averaged over the levels of the factors that it interacts with.
 
     Returns
     -------
@@ -95,7 +96,7 @@ def variance_table(model: Model) -> VarianceTable:
     """
     fit = checked_model(model).fit
     explained, error = model_squares(fit), residual_squares(fit)
-    total = Squares(fit.tss, explained.df + error.df)
+    total = explained.plus(error)
     chance = explained.df * error.mean
     adjusted = [explained.total - chance, error.total + chance, total.total]
     f, p = f_test(explained, error)
@@ -104,7 +105,7 @@ def variance_table(model: Model) -> VarianceTable:
         "Sum Sq": [row.total for row in (explained, error, total)],
         "Mean Sq": [row.mean if row.df else None for row in (explained, error, total)],
         "Adj Sum Sq": [*adjusted],
-        "Variance": [Squares(part, total.df).mean for part in adjusted],
+        "Variance": [part / total.df if total.df else math.nan for part in adjusted],
         "F value": [f, None, None],
         "Pr(>F)": [p, None, None],
     }
@@ -155,7 +156,7 @@ def _marginal(model: Model, kind: int) -> AnovaTable:
     else:  # as in car, which has no type II table of the intercept alone
         refuse_aliased(model, "type 3 tests")
         kind, labels = 3, [INTERCEPT] * fit.intercept + labels
-        tested = dropped_squares(fit, [*[[-1]] * fit.intercept, *groups])
+        tested = dropped_squares(sum_coded(model).fit, [*[[-1]] * fit.intercept, *groups])
     error = residual_squares(fit)
     f, p = f_columns(tested, error)
     columns: dict[str, list[Number]] = {
@@ -173,7 +174,7 @@ def _comparison(models: Sequence[Model]) -> AnovaTable:
         if difference := _difference(models[0], other):
             raise ValueError(f"models 1 and {number} cannot be compared: {difference}")
     errors = [residual_squares(model.fit) for model in models]
-    changes = [Squares(a.total - b.total, a.df - b.df) for a, b in pairwise(errors)]
+    changes = [a.minus(b) for a, b in pairwise(errors)]
     largest = min(models, key=lambda model: model.df_residual)
     f, p = f_columns(changes, residual_squares(largest.fit))
     columns: dict[str, list[Number]] = {

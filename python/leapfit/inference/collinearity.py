@@ -9,6 +9,7 @@ import pandas as pd
 
 from leapfit._labels import name_index
 from leapfit.inference._arguments import refuse_aliased
+from leapfit.inference.recoding import for_testing
 from leapfit.inference.squares import by_width, dropped_squares, triangles
 from leapfit.model.model import checked_model
 
@@ -46,14 +47,13 @@ def partial_cor(model: Model) -> pd.Series[float]:
     """Return the correlation of each term with the response, once all the other terms are taken out of both.
 
     For a term of several columns it is the root of the partial R squared, which has no sign. It is NaN for a
-    term that the others determine.
+    term that the others determine. A term within an interaction is taken as in a type 3 test.
     """
-    fit, groups = checked_model(model).fit, model.design.term_columns
-    explained = np.array(
-        [squares.total if squares.df else np.nan for squares in dropped_squares(fit, groups)]
-    )
+    design = checked_model(model).design
+    fit, groups = for_testing(model, design.terms).fit, design.term_columns
+    explained = np.array([squares.norm if squares.df else np.nan for squares in dropped_squares(fit, groups)])
     signs = [fit.coef[fit.intercept + group[0]] if len(group) == 1 else 1.0 for group in groups]
     with np.errstate(invalid="ignore"):
         return pd.Series(
-            np.copysign(np.sqrt(explained / (explained + fit.rss)), signs), name_index(model.terms)
+            np.copysign(explained / np.hypot(explained, fit._residual_norm), signs), name_index(model.terms)
         )

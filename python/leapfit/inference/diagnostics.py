@@ -39,7 +39,7 @@ def bptest(model: Model, studentize: bool = True) -> HypothesisTest:
     studentize = as_flag("studentize", studentize)
     _refuse_perfect(model, "bptest")
     model.check_unchanged()
-    scaled, counted = fit.residuals / fit.sigma, None
+    scaled, counted = fit._plain_residuals / fit.sigma, None
     if design.weights is not None:
         scaled, counted = scaled * np.sqrt(design.weights), (design.weights > 0).astype(np.float64)
     squares = np.square(scaled) * (fit.nobs / fit.df_residual)  # with mean 1

@@ -6,6 +6,7 @@ is coded, the neighbour differs by more than that term's columns, and is solved 
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import accumulate, chain, pairwise
@@ -17,11 +18,12 @@ from leapfit.arrays import inputs
 from leapfit.arrays.columns import Column, Columns
 from leapfit.arrays.factor import Factor
 from leapfit.arrays.runtime import thread_count
+from leapfit.arrays.solution import Solution
 from leapfit.formula import Design, Term
 from leapfit.formula.coding import full_factors
 from leapfit.formula.values import Floats
 from leapfit.inference.scopes import without
-from leapfit.inference.squares import Groups, Squares, by_width, dropped_squares, triangles
+from leapfit.inference.squares import Groups, Squares, by_width, dropped_squares, residual_squares, triangles
 from leapfit.model import Model
 
 Labels = frozenset[str]
@@ -32,13 +34,21 @@ _CLEARLY_INDEPENDENT = 16  # this many times the rank rule's threshold; nearer t
 
 
 class Move(NamedTuple):
-    """A term joins or leaves. `change` is the larger model's gain, and `rss` is that of the new model."""
+    """A term joins or leaves. `change` is the larger model's gain, and `residual_norm` is the new model's."""
 
     term: Term
     adding: bool
     change: Squares
-    rss: float
+    residual_norm: float
     recodes: bool = False  # whether the two models may code their common terms differently
+
+    @property
+    def rss(self) -> float:
+        return self.residual_norm * self.residual_norm
+
+
+def leaving(fit: Solution, term: Term, cost: Squares) -> Move:
+    return Move(term, False, cost, math.hypot(fit._residual_norm, cost.norm))
 
 
 def in_order(terms: Iterable[Term]) -> list[Term]:
@@ -155,9 +165,9 @@ class Position:
         ends = accumulate(map(len, self.groups), initial=0)
         own = {term.variables: range(*span) for term, span in zip(self.terms, pairwise(ends), strict=True)}
         costs = dropped_squares(self.fit, [own[variables] for variables in simple], self._columns)
-        cost, rss = dict(zip(simple, costs, strict=True)), self.fit.rss
+        cost = dict(zip(simple, costs, strict=True))
         return [
-            Move(term, False, cost[term.variables], rss + cost[term.variables].total)
+            leaving(self.fit, term, cost[term.variables])
             if term.variables in cost
             else self._solved(term, adding=False)
             for term in terms
@@ -193,16 +203,11 @@ class Position:
     def _solved(self, term: Term, adding: bool) -> Move:
         new = self.after(term, adding).fit
         small, large = (self.fit, new) if adding else (new, self.fit)
-        return Move(
-            term,
-            adding,
-            Squares(small.rss - large.rss, large.rank - small.rank),
-            new.rss,
-            self.pool.can_recode,
-        )
+        change = residual_squares(small).minus(residual_squares(large))
+        return Move(term, adding, change, float(new._residual_norm), self.pool.can_recode)
 
     def _gains(self, groups: Groups) -> list[tuple[Squares, float] | None]:
-        """Each group's gain and the new RSS, or None where the rank rule has to decide.
+        """Each group's gain and the new residual norm, or None where the rank rule has to decide.
 
         This model's columns are reflected out of all the others at once. Then each group needs only the
         triangle of what is left of its own columns and the response.
@@ -225,15 +230,10 @@ class Position:
             with_response = np.column_stack([positions + fit.intercept, np.full(len(which), -1)])
             r = triangles(left[with_response])
             least = np.linalg.svd(r[:, :-1, :-1], compute_uv=False)[:, -1]
-            squares = np.square(r[:, :, -1])
-            found = zip(
-                which,
-                least.tolist(),
-                squares[:, :-1].sum(axis=1).tolist(),
-                squares[:, -1].tolist(),
-                strict=True,
-            )
-            for i, independence, gain, rss in found:
+            gained = np.hypot.reduce(r[:, :-1, -1], axis=1, initial=0.0)
+            remaining = np.abs(r[:, -1, -1])
+            found = zip(which, least.tolist(), gained.tolist(), remaining.tolist(), strict=True)
+            for i, independence, gain, residual_norm in found:
                 if independence > _CLEARLY_INDEPENDENT * width:
-                    gains[i] = Squares(gain, width), rss
+                    gains[i] = Squares(gain, width), residual_norm
         return gains

@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from leapfit.arrays.solution import Solution
-from leapfit.arrays.statistics import extract_aic
+from leapfit.arrays.statistics import extract_aic_of_norm
 from leapfit.inference._arguments import checked_penalty, with_data
-from leapfit.inference.neighbours import Move, Pool, Position
+from leapfit.inference.neighbours import Move, Pool, Position, leaving
+from leapfit.inference.recoding import for_testing
 from leapfit.inference.scopes import Scope, innermost, outermost, own_terms, scope_terms, without
-from leapfit.inference.squares import Squares, dropped_squares, f_test
+from leapfit.inference.squares import Squares, dropped_squares, f_test, residual_squares
 from leapfit.model import Model
 from leapfit.model.model import checked_model
 from leapfit.report.anova import AnovaTable, lost_rows_note, single_term_heading
@@ -24,15 +25,17 @@ def drop1(model: Model, scope: Scope | None = None, *, k: float = 2) -> AnovaTab
     ----------
     model : Model
     scope : formula, model or list of term labels, optional
-        The terms to test; ``"~ ."`` is all. The default is those that no interaction contains.
+        The terms to test; ``"~ ."`` is all. The default is those that no interaction contains. One
+        that an interaction contains gets its type 3 test, whatever the contrasts.
     k : float
         The penalty per coefficient in the AIC column.
     """
-    design, fit = checked_model(model).design, model.fit
+    design = checked_model(model).design
     terms = outermost(design.terms) if scope is None else own_terms(design.formula, scope, "scope")
+    fit = for_testing(model, terms).fit
     columns = dict(zip(design.terms, design.term_columns, strict=True))
     costs = dropped_squares(fit, [columns[term] for term in terms])
-    moves = [Move(term, False, cost, fit.rss + cost.total) for term, cost in zip(terms, costs, strict=True)]
+    moves = [leaving(fit, term, cost) for term, cost in zip(terms, costs, strict=True)]
     return _table(single_term_heading(model.formula, adding=False), fit, moves, checked_penalty(k))
 
 
@@ -72,20 +75,23 @@ def rank_after(fit: Solution, move: Move) -> int:
 
 def criterion_columns(fit: Solution, moves: Sequence[Move], k: float) -> dict[str, list[Number]]:
     """R's columns, for the model itself and then each move."""
-    sizes = [(fit.rss, fit.rank), *((move.rss, rank_after(fit, move)) for move in moves)]
+    sizes = [
+        (float(fit._residual_norm), fit.rank),
+        *((move.residual_norm, rank_after(fit, move)) for move in moves),
+    ]
     return {
         "Df": [None, *(move.change.df for move in moves)],
         "Sum of Sq": [None, *(move.change.total for move in moves)],
-        "RSS": [rss for rss, _ in sizes],
-        "AIC": [float(extract_aic(rss, fit.nobs, rank, k)) for rss, rank in sizes],
+        "RSS": [norm * norm for norm, _ in sizes],
+        "AIC": [float(extract_aic_of_norm(norm, fit.nobs, rank, k)) for norm, rank in sizes],
     }
 
 
 def error_squares(fit: Solution, move: Move) -> Squares:
     """The error of the model that holds the term."""
     if move.adding:
-        return Squares(move.rss, fit.df_residual - move.change.df)
-    return Squares(fit.rss, fit.df_residual)
+        return Squares(move.residual_norm, fit.df_residual - move.change.df)
+    return residual_squares(fit)
 
 
 def _table(

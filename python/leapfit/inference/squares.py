@@ -1,6 +1,7 @@
 """The sum of squares that some columns add to others, from the R factor alone.
 
-Each is a sum of squared effects, so it keeps its digits however small it is beside the residuals.
+Each is a sum of squared effects, so it keeps its digits however small it is beside the residuals. It is held
+as its root, which neither underflows nor overflows whatever the units of the response.
 """
 
 from __future__ import annotations
@@ -26,27 +27,39 @@ _ROUNDING = 4 * sys.float_info.epsilon
 
 
 class Squares(NamedTuple):
-    """A sum of squares and its degrees of freedom."""
+    """A sum of squares, by its root, and its degrees of freedom. A difference's root has its sign."""
 
-    total: float
+    norm: float
     df: int
+
+    @property
+    def total(self) -> float:
+        return self.norm * abs(self.norm)
 
     @property
     def mean(self) -> float:
         return self.total / self.df if self.df else math.nan
 
+    def plus(self, other: Squares) -> Squares:
+        return Squares(math.hypot(self.norm, other.norm), self.df + other.df)
+
+    def minus(self, other: Squares) -> Squares:
+        difference = self.norm - other.norm
+        norm = math.sqrt(abs(difference)) * math.sqrt(self.norm + other.norm)
+        return Squares(math.copysign(norm, difference), self.df - other.df)
+
 
 def of_effects(effects: NDArray[np.float64]) -> Squares:
     kept = effects[~np.isnan(effects)]
-    return Squares(float(kept @ kept), len(kept))
+    return Squares(math.hypot(*kept.tolist()), len(kept))
 
 
 def model_squares(fit: Solution) -> Squares:
-    return Squares(float(fit.mss), int(fit.df_model))
+    return Squares(float(fit._model_norm), int(fit.df_model))
 
 
 def residual_squares(fit: Solution) -> Squares:
-    return Squares(float(fit.rss), int(fit.df_residual))
+    return Squares(float(fit._residual_norm), int(fit.df_residual))
 
 
 def rounding_norm(fit: Solution) -> float:
@@ -94,16 +107,16 @@ def dropped_squares(fit: Solution, groups: Groups, columns: Sequence[int] | None
         ]
     # The coefficients are R^-1 times the effects, so setting some to zero costs the projection of the
     # effects on those rows of R^-1.
-    totals = np.empty(len(groups))
+    norms = np.empty(len(groups))
     for which, positions in by_width(groups):
         rows = positions + fit.intercept
         if rows.shape[1] == 1:
-            totals[which] = np.square(fit._coef[rows[:, 0]] / fit._unit_std_err[rows[:, 0]])
+            norms[which] = np.abs(fit._coef[rows[:, 0]] / fit._unit_std_err[rows[:, 0]])
         else:
             basis = np.linalg.qr(fit._solved.inverse[rows].mT).Q
             slopes = slice(fit.intercept, None)
-            totals[which] = np.square(fit.effects[slopes] @ basis[:, slopes]).sum(axis=1)
-    return [Squares(total, len(group)) for total, group in zip(totals.tolist(), groups, strict=True)]
+            norms[which] = np.hypot.reduce(fit.effects[slopes] @ basis[:, slopes], axis=1)
+    return [Squares(norm, len(group)) for norm, group in zip(norms.tolist(), groups, strict=True)]
 
 
 def marginal_squares(fit: Solution, terms: Sequence[Term], groups: Groups, term: Term) -> Squares:
@@ -122,7 +135,8 @@ def f_test(explained: Squares, error: Squares) -> tuple[float | None, float | No
     """F and its p-value: None if there is nothing to test, NaN if there is nothing to test it against."""
     if not explained.df:
         return None, None
-    f = explained.mean / error.mean if error.mean else math.inf * explained.mean
+    ratio = explained.norm / error.norm if error.norm else math.inf * explained.norm
+    f = ratio * abs(ratio) * error.df / explained.df if error.df else math.nan
     if f < 0:  # models that are not nested
         return None, None
     return f, float(f_upper_tail(f, abs(explained.df), error.df))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from leapfit.arrays.distributions import t_two_sided
+from leapfit.arrays.sandwich import robust_std_err
 from leapfit.arrays.statistics import pred_r_squared
 from leapfit.inference._arguments import one_of
 from leapfit.inference.quantiles import quartiles
@@ -80,8 +81,9 @@ def coeftest(model: Model, vcov: Literal["HC0", "HC1", "HC2", "HC3"] | None = No
     fit = checked_model(model).fit
     one_of("vcov", vcov, (None, "HC0", "HC1", "HC2", "HC3"))
     kept = np.flatnonzero(~fit.aliased)
+    coef = fit.coef[kept]
+    std_err = (fit.std_err if vcov is None else robust_std_err(fit, vcov, model.row_labels))[kept]
     with np.errstate(all="ignore"):
-        coef, std_err = fit.coef[kept], np.sqrt(fit.vcov(vcov).diagonal()[kept])
         t = coef / std_err
     columns = (values.tolist() for values in (coef, std_err, t, t_two_sided(t, fit.df_residual)))
     names = [model.design.names[j] for j in kept]
@@ -93,23 +95,25 @@ def regression_report(model: Model) -> RegressionReport:
     fit, design = model.fit, model.design
     explained, error = model_squares(fit), residual_squares(fit)
     f, p = f_test(explained, error)
+    total = explained.plus(error)
     with np.errstate(all="ignore"):
         mean = np.average(model.response.to_numpy(), weights=design.weights)
+        relative_press = fit.nobs * np.divide(fit.loocv_rmse, total.norm) ** 2
         metrics = {
             "R": math.sqrt(fit.r_squared),
             "R-Squared": fit.r_squared,
             "Adj. R-Squared": fit.adj_r_squared,
-            "Pred R-Squared": float(pred_r_squared(fit.press, fit.tss)),
-            "MAE": float(np.average(np.abs(fit.residuals), weights=design.weights)),
-            "RMSE": math.sqrt(fit.rss / fit.nobs),
+            "Pred R-Squared": float(pred_r_squared(relative_press, 1.0)),
+            "MAE": float(np.average(np.abs(fit._plain_residuals), weights=design.weights)),
+            "RMSE": error.norm / math.sqrt(fit.nobs),
             "MSE": fit.rss / fit.nobs,
             "Coef. Var": float(100 * fit.sigma / mean),
             "AIC": fit.aic,
             "SBC": fit.bic,
         }
     squares = {
-        "Sum of Squares": [explained.total, error.total, fit.tss],
-        "DF": [explained.df, error.df, explained.df + error.df],
+        "Sum of Squares": [explained.total, error.total, total.total],
+        "DF": [explained.df, error.df, total.df],
         "Mean Square": nan_as_missing([explained.mean, error.mean, math.nan]),
         "F": [f, None, None],
         "Sig.": [p, None, None],

@@ -12,7 +12,8 @@ import pandas as pd
 from leapfit._labels import name_index
 from leapfit.arrays.columns import Column, Columns
 from leapfit.arrays.fit import Fit, ols
-from leapfit.arrays.statistics import extract_aic
+from leapfit.arrays.sandwich import robust_covariance
+from leapfit.arrays.statistics import extract_aic_of_norm
 from leapfit.formula import Design
 from leapfit.formula.values import Floats
 
@@ -133,7 +134,7 @@ class Labelled:
         if not design.intercept:
             self.check_unchanged()
             centred = ols(design.columns, design.target, weights=design.weights, copy=False)
-        spread = np.hypot.reduce(centred.factor.r[1:, 1:], axis=0)  # the first row holds the means
+        spread = centred.factor.centred_norms()
         with np.errstate(all="ignore"):
             slopes = self.fit.coef[design.intercept :] * (spread[:-1] / spread[-1])
         return pd.Series(slopes, design.names[design.intercept :])
@@ -149,7 +150,8 @@ class Labelled:
     def vcov(self, kind: Literal["HC0", "HC1", "HC2", "HC3"] | None = None) -> pd.DataFrame:
         """Return the covariance matrix of the coefficients: with `kind`, White's, for unequal variances."""
         names = self.design.names
-        return pd.DataFrame(self.fit.vcov(kind), name_index(names), name_index(names), copy=True)
+        covariance = self.fit.vcov() if kind is None else robust_covariance(self.fit, kind, self.row_labels)
+        return pd.DataFrame(covariance, name_index(names), name_index(names), copy=True)
 
     def confint(self, level: float = 0.95) -> pd.DataFrame:
         """Return confidence limits, with a row per coefficient and R's columns, such as "2.5 %"."""
@@ -164,7 +166,7 @@ class Labelled:
         """Return R's `extractAIC`: the number of coefficients, and n log(RSS / n) plus `k` for each."""
         if not isinstance(k, Real) or not 0 <= k < math.inf:
             raise ValueError(f"k must be a number of at least 0, not {k!r}")
-        return self.rank, float(extract_aic(self.rss, self.nobs, self.rank, k))
+        return self.rank, float(extract_aic_of_norm(self.fit._residual_norm, self.nobs, self.rank, k))
 
     def hatvalues(self) -> pd.Series[float]:
         """Return each row's leverage."""

@@ -189,8 +189,8 @@ class Model(Labelled, _stored.Stored):
         se_fit : bool
             Whether to give the standard error of the mean response.
         weights : str, float or array_like, optional
-            The observations' weights, for a prediction interval. The default is 1 for new data, and the fit's
-            weights for the fitted rows.
+            The observations' weights, for a prediction interval. By default they are read from `newdata` by
+            the name or expression that `lm` got. If `lm` got an array, new rows need them here.
         offset : str, float or array_like, optional
             The new rows' offset, if `lm` got its offset as an array.
         functions : mapping, optional
@@ -199,8 +199,9 @@ class Model(Labelled, _stored.Stored):
         Returns
         -------
         Series or DataFrame
-            A row for each row of `newdata`, NaN where a value is missing. With `interval` or `se_fit`, a
-            frame of ``fit``, then ``lwr`` and ``upr``, then ``se_fit``.
+            A row for each row of `newdata`, NaN where a value is missing, or, with a warning, where the
+            prediction depends on an aliased coefficient. With `interval` or `se_fit`, a frame of
+            ``fit``, then ``lwr`` and ``upr``, then ``se_fit``.
         """
         return predict(
             self.design,

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from leapfit._labels import name_index
-from leapfit.arrays.estimable import warn_if_not_estimable
 from leapfit.arrays.fit import Fit
 from leapfit.arrays.solution import Interval
 from leapfit.formula import Dataset, Design, Frame, open_frame
@@ -51,14 +50,18 @@ def predict(
             frame, functions, _new_offset(design, frame, offset, functions)
         )
         new_weights = None if weights is None else _by_row(frame, weights, "weights")
+        if weights is None and interval == "prediction" and fit.factor.weighted:
+            new_weights = _weights_by_rule(design, frame, functions)
         if new_weights is not None and rows is not None:
             new_weights = new_weights[rows]
-        if fit.rank < len(design.names):
-            warn_if_not_estimable(fit, columns, labels if rows is None else labels[rows], stacklevel=4)
     unweighted = None if new_weights is None else np.isnan(new_weights)
     if new_weights is not None:
         new_weights = np.where(np.isnan(new_weights), 1.0, new_weights)
-    found = fit.predict(columns, interval=interval, level=level, se_fit=se_fit, weights=new_weights)
+    named = labels if rows is None else labels[rows]
+    if columns is None:
+        found = fit._predict_own(interval, level, se_fit, new_weights, stacklevel=3, labels=named)
+    else:
+        found = fit._predict(columns, interval, level, se_fit, new_weights, stacklevel=3, labels=named)
     names = ["fit", *(["lwr", "upr"] if interval else []), *(["se_fit"] if se_fit else [])]
     found = found.reshape(len(found), len(names))
     if added is not None:
@@ -95,6 +98,19 @@ def _fitted_weights(design: Design, weights: Any) -> Floats | None:
     if isinstance(weights, str):
         return _by_row(sample.dataset.frame, weights, "weights")[sample.positions]
     return _numbers(weights, "weights", sample.labels, sample.n_rows)
+
+
+def _weights_by_rule(design: Design, frame: Frame, functions: Mapping[str, Any]) -> Floats | None:
+    """The new rows' weights, if the fit's were given by a name or an expression."""
+    dataset, rule = design.sample.dataset, design.sample.extras["weights"].expression
+    if rule is None:
+        return None
+    if absent := [name for name in dataset.columns_of([rule]) if name not in frame]:
+        raise ValueError(
+            f"a prediction interval needs the new rows' weights, which in the fit were {rule.text}: "
+            f"add the column {absent[0]!r} to newdata, or pass weights="
+        )
+    return vector(dataset.new_value(rule, frame, functions), "weights")
 
 
 def _as_frame(newdata: Any, wanted: list[str]) -> Any:

@@ -11,6 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from leapfit.formula.values import Floats
+from leapfit.inference._arguments import checked_number
 from leapfit.model import Model
 from leapfit.model.model import checked_model
 from leapfit.plot import marks
@@ -74,12 +75,17 @@ def _line(ax: Axes, x: Variable, grid: Floats, y: Floats, style: Style) -> Line2
 class _Bands:
     """A shaded confidence band and a dotted prediction band, or whichever of them `interval` names."""
 
-    def __init__(self, interval: Bands, level: float) -> None:
-        self._kinds, self._level = [] if interval is None else chosen("interval", interval, _BANDS), level
+    def __init__(self, surface: Surface, interval: Bands, level: float, weight: float | None) -> None:
+        self._kinds = [] if interval is None else chosen("interval", interval, _BANDS)
+        self._surface, self._level = surface, level
+        if weight is not None and checked_number("weight", weight) <= 0:
+            raise ValueError(f"weight must be above 0, not {weight!r}")
+        self._weight = surface.typical_weight() if weight is None else float(weight)
 
-    def draw(self, ax: Axes, surface: Surface, x: Variable, values: list[Floats], color: str) -> None:
+    def draw(self, ax: Axes, x: Variable, values: list[Floats], color: str) -> None:
+        places = x.place(values[0])
         for kind in self._kinds:
-            places, (low, high) = x.place(values[0]), surface(*values, interval=kind, level=self._level)
+            low, high = self._surface(*values, interval=kind, level=self._level, weight=self._weight)
             style: dict[str, Any] = {"color": color, "label": f"_{kind}", "zorder": 2.5}
             if kind == "confidence" and x.levels:
                 ax.vlines(places, low, high, linewidth=8, alpha=_SHADE, **style)
@@ -96,7 +102,10 @@ class _Bands:
             "confidence": Patch(color=color, linewidth=0, alpha=_SHADE),
             "prediction": Line2D([], [], color=color, **_DOTTED),
         }
-        return [(samples[kind], f"{100 * self._level:g}% {kind}") for kind in self._kinds]
+        notes = {} if self._weight is None else {"prediction": f", at weight {self._weight:.4g}"}
+        return [
+            (samples[kind], f"{100 * self._level:g}% {kind}{notes.get(kind, '')}") for kind in self._kinds
+        ]
 
 
 def _finish(ax: Axes, x: Variable, y_name: str, caption: str, origin: bool = False) -> Axes:
@@ -118,6 +127,7 @@ def fit(
     at: Mapping[str, Any] | None = None,
     interval: Bands = None,
     level: float = 0.95,
+    weight: float | None = None,
     fitted: bool = False,
     segments: bool = False,
     origin: bool = False,
@@ -135,10 +145,12 @@ def fit(
     at : mapping, optional
         Values for the model's other columns. By default each is held at its mean or its commonest level.
     interval : {None, "confidence", "prediction", "both"}
-        The bands to draw. With weights, a prediction band follows them if they were given as an expression of
-        the model's columns, and is otherwise for a row of mean weight.
+        The bands to draw.
     level : float
         The bands' coverage.
+    weight : float, optional
+        The weight of the new row that a prediction band is for, which the legend states. By default the band
+        follows weights that are an expression of the figure's columns, and is otherwise for the mean weight.
     fitted, segments : bool
         Whether to mark each row's fitted value, and to join it to the response.
     origin : bool
@@ -150,7 +162,7 @@ def fit(
     by = groups.name if groups else None
     surface = Surface(model, [across, groups] if groups else [across], at)
     looks = styles(len(groups.levels) if groups else 1, f"by={by!r}")
-    bands = _Bands(interval, level)
+    bands = _Bands(surface, interval, level, weight)
     grid, places, own = (
         _grid([model], across, origin),
         across.place(across.values),
@@ -168,7 +180,7 @@ def fit(
             if by in surface.used:
                 values = [grid, np.full(len(grid), code)]
                 handle = handle, _line(ax, across, grid, surface(*values), look)
-                bands.draw(ax, surface, across, values, look.color)
+                bands.draw(ax, across, values, look.color)
             entries.append((handle, name))
     else:
         marks.points(ax, places, y)
@@ -176,7 +188,7 @@ def fit(
         values = [grid, np.zeros(len(grid))] if groups else [grid]
         look = Style(GREY if groups else BLUE, "s", "none" if across.levels else "-")
         _line(ax, across, grid, surface(*values), look)
-        bands.draw(ax, surface, across, values, look.color)
+        bands.draw(ax, across, values, look.color)
     if fitted:
         entries.append((marks.points(ax, places, own, color=BLUE, marker="x", label="_fitted"), "Fitted"))
     if entries := entries + bands.entries(GREY if groups else BLUE):
@@ -242,6 +254,7 @@ def interaction(
     at: Mapping[str, Any] | None = None,
     interval: Bands = None,
     level: float = 0.95,
+    weight: float | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the fitted response against `x`, with a line for each of some values of `by`.
@@ -261,13 +274,13 @@ def interaction(
     else:
         settings, notes = np.asarray(values, np.float64), [""] * len(values)
     looks, grid = styles(len(settings), f"by={by!r}"), across.grid(_GRID)
-    bands = _Bands(interval, level)
+    bands = _Bands(surface, interval, level, weight)
     ax = axes(ax)
     entries = []
     for setting, note, look in zip(settings, notes, looks, strict=True):
         places = [grid, np.full(len(grid), setting)]
         entries.append((_line(ax, across, grid, surface(*places), look), other.text(setting) + note))
-        bands.draw(ax, surface, across, places, look.color)
+        bands.draw(ax, across, places, look.color)
     legend(ax, entries + bands.entries(GREY), other.name)
     return _finish(ax, across, f"Fitted {response(model)[0]}", surface.caption)
 
@@ -303,7 +316,7 @@ def plane(
         gaps = np.full(len(rows), np.nan)
         drops = (np.c_[top, bottom, gaps].ravel() for top, bottom in ((a, a), (b, b), (y, below)))
         ax.plot(*drops, color=GREY, linewidth=0.6, label="_segments")
-    for side, fill in ((y >= below, "full"), (y < below, "none")):
+    for side, fill in ((~(y < below), "full"), (y < below, "none")):
         marks.points(ax, a[side], b[side], y[side], cells=40, fillstyle=fill)
     name_axes(ax, first.name, second.name, surface.caption)
     ax.set_zlabel(wrapped(y_name), labelpad=8, **LITERAL)

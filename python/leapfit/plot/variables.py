@@ -178,24 +178,26 @@ class Surface:
             settings.append(f"{name} = {text}")
         self.caption = f"At {', '.join(settings)}" if settings else ""
 
-    def __call__(self, *values: Floats, interval: Interval = None, level: float = 0.95) -> Floats:
+    def __call__(
+        self, *values: Floats, interval: Interval = None, level: float = 0.95, weight: float | None = None
+    ) -> Floats:
         """The predictions at these values of the varying columns; with `interval`, its limits as two rows."""
         count = len(values[0])
         columns = {name: value.take(np.zeros(count, np.intp)) for name, value in self._held.items()}
         columns |= {v.name: v.column(part) for v, part in zip(self._varying, values, strict=True)}
         frame = Frame(list(columns), count, None, list(columns.values()).__getitem__)
-        weights = self._weights(frame) if interval == "prediction" else None
         found = self._model.predict(
-            frame, interval=interval, level=level, weights=weights, offset=self._offset
+            frame, interval=interval, level=level, weights=weight, offset=self._offset
         )
         return np.asarray(found).T[1:] if interval else np.asarray(found)
 
-    def _weights(self, frame: Frame) -> Floats | float | None:
-        """The weights of new rows: by the fit's own rule if that needs no other column, or else the mean."""
-        weights = self._model.design.weights
-        if weights is None:
+    def typical_weight(self) -> float | None:
+        """The mean weight, or None if a prediction needs none or can read it from these columns."""
+        design = self._model.design
+        if design.weights is None or not self._model.fit.factor.weighted:
             return None
-        rule = self._model.design.sample.extras["weights"].expression
-        if rule is not None and all(name in frame for name in self._dataset.columns_of([rule])):
-            return vector(self._dataset.new_value(rule, frame, {}), "weights")
-        return float(weights[weights > 0].mean())
+        rule = design.sample.extras["weights"].expression
+        known = {*self._held, *(variable.name for variable in self._varying)}
+        if rule is not None and known.issuperset(self._dataset.columns_of([rule])):
+            return None
+        return float(design.weights[design.weights > 0].mean())

@@ -167,7 +167,7 @@ def _tests(here: Position, moves: Sequence[Move], floor: float) -> list[_Test]:
             holder = here.after(term, adding=True) if move.adding else here
             explained = marginal_squares(holder.fit, holder.terms, holder.groups, term)
             error = residual_squares(holder.fit)
-        variance = Squares(max(error.total, floor), error.df).mean
+        variance = Squares(max(error.norm, math.sqrt(floor)), error.df).mean
         f = max(explained.mean, 0) / variance if variance and explained.df else math.nan
         tests.append(_Test(term, move.adding, f, explained.df, error.df))
     return tests

@@ -1,0 +1,59 @@
+"""A model with its factors coded to sum to zero, for testing a term after the interactions that contain it.
+
+Under treatment contrasts such a test is of the term at the other factors' first levels. With contrasts that
+sum to zero it is of the term's average over their levels, and is the same for all such contrasts.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from leapfit.arrays.solution import Solution
+from leapfit.formula import Design, Sample, Term
+from leapfit.inference.squares import rounding_norm
+from leapfit.model import Model
+
+_SUM_TO_ZERO = ("sum", "helmert", "poly")
+_SAME_FIT = 1e-6  # the relative difference within which two residual norms are of one model
+_ROUNDING_MARGIN = 1000  # for a fit that is nearly perfect
+
+
+def sum_coded(model: Model) -> Model:
+    """The same model in contrasts that sum to zero. It costs a pass over the rows, unless it has them."""
+    design, old = model.design, model.design.sample
+    # With two levels, Helmert's coefficient has the sign of the treatment contrast's.
+    changed = {
+        label: (levels, "helmert")
+        for label, (levels, contrast) in old.codings.items()
+        if label in design.factors and contrast not in _SUM_TO_ZERO
+    }
+    if not changed:
+        return model
+    sample = Sample(old.dataset, old.extras, old.rows, old.n_missing)
+    sample.codings = old.codings | changed
+    model._check_frame()
+    recoded = Model(Design(design.formula, sample), model.options)
+    if not _fit_alike(model.fit, recoded.fit):
+        raise ValueError(
+            f"{model.formula} is another model under other contrasts, as it lacks a term that one of its "
+            'interactions contains: add that term, or fit with contrasts="sum"'
+        )
+    return recoded
+
+
+def for_testing(model: Model, terms: Sequence[Term]) -> Model:
+    """`sum_coded` if the coding affects the test of one of these terms after all others, else the model."""
+    factors = frozenset(model.design.factors)
+    interactions = [term.variables for term in model.design.terms if len(term.variables) > 1]
+    is_affected = any(
+        term.variables < larger and (larger - term.variables) & factors
+        for larger in interactions
+        for term in terms
+    )
+    return sum_coded(model) if is_affected else model
+
+
+def _fit_alike(first: Solution, second: Solution) -> bool:
+    rounding = _ROUNDING_MARGIN * rounding_norm(first)
+    return math.isclose(first._residual_norm, second._residual_norm, rel_tol=_SAME_FIT, abs_tol=rounding)
