@@ -80,7 +80,7 @@ def coefficients(rng):
     }
     columns["Estimate"][0] = columns["Estimate"][0] if numbers.finite(columns["Estimate"]) else 1.0
     columns["Pr(>|t|)"] = p_values(rng, len(rows))
-    return f"printCoefmat({frame(rows, columns)}, digits = 4)", tables.coefficient_table(rows, columns)
+    return f"printCoefmat({frame(rows, columns)}, digits = 4)", tables.coefficient_table(rows, columns, 4)
 
 
 def anova(rng):

@@ -78,12 +78,92 @@ def test_pickle_names_none_of_our_classes(result):
 
 def test_decimals():
     m = lf.lm("mpg ~ wt", lf.datasets.load("mtcars"))
-    assert m.summary().formatted().loc["wt"].tolist() == ["-5.3445", "0.5591", "-9.56", "0.0000"]
+    assert m.summary().formatted().loc["wt"].tolist() == ["-5.3445", "0.5591", "-9.559", "1.29e-10"]
     assert lf.anova(m).formatted(2).loc["Residuals"].tolist() == ["30", "278.32", "9.28", "", ""]
+    assert lf.anova(m).formatted(2).loc["wt", "Pr(>F)"] == "< 0.01"
     assert "0.0000000001" in lf.anova(m).to_markdown({"Pr(>F)": 10})
-    assert m.update("~ I(wt * 1e9)").summary().formatted().iloc[1, 0] == "-5.344e-09"
+    assert m.update("~ I(wt * 1e9)").summary().formatted().iloc[1, 0] == "-5.345e-09"
     with pytest.raises(ValueError, match="decimals names 'p'"):
         lf.anova(m).to_html({"p": 2})
+
+
+def results_in_small_units():
+    cars = lf.datasets.load("mtcars")
+    cars = cars.assign(big=cars.hp * 200, mpg=cars.mpg / 1000)
+    m = lf.lm("mpg ~ wt + big + qsec", cars)
+    as_r_prints = [
+        *(m.summary(), lf.coeftest(m, "HC3"), lf.anova(m), lf.anova(m, type=3), lf.aov(m), lf.drop1(m)),
+        *(lf.anova(m.update("~ wt"), m), lf.variance_table(m), m.influence_measures(), lf.outlier_test(m)),
+        *(lf.bptest(m), lf.step(m, trace=False).steps, lf.cv_subsets(m)),
+    ]
+    others = [
+        *(m.report(), lf.step_p(m).steps, lf.regsubsets(m), lf.all_subsets(m), lf.t_test("mpg ~ am", cars)),
+        *(lf.describe_by(cars, "mpg", "am"), lf.as_table(m.confint()), lf.as_table(m.p_values)),
+        lf.cor_matrix(cars[["mpg", "wt", "carb", "am"]]),
+    ]
+    return as_r_prints, others
+
+
+AS_R_PRINTS, OTHERS = results_in_small_units()
+
+
+def numeric_cells(result):
+    numbers = result.table.select_dtypes(float)
+    cells = zip(numbers.to_numpy().flat, result.formatted()[numbers.columns].to_numpy().flat, strict=True)
+    return [(value, text) for value, text in cells if not np.isnan(value)]
+
+
+@pytest.mark.parametrize("result", AS_R_PRINTS, ids=lambda result: type(result).__name__)
+def test_cells_are_those_of_the_text(result):
+    words = set(re.split(r"[\s,]+", str(result)))
+    for _, text in numeric_cells(result):
+        assert set(text.split()) <= words
+
+
+@pytest.mark.parametrize("result", AS_R_PRINTS + OTHERS, ids=lambda result: type(result).__name__)
+def test_every_format_keeps_small_values_and_floors_p_values(result):
+    formats = [unescape(text) for text in (result.to_html(), result.to_markdown(), result._repr_html_())]
+    formats.append(result.to_latex().replace(r"\textless{}", "<"))
+    for value, text in numeric_cells(result):
+        if text.startswith("<"):
+            assert value < 2.3e-16
+        else:
+            assert float(text) == pytest.approx(value, rel=0.05, abs=0)
+        assert all(text in whole for whole in formats)
+
+
+def test_cells_of_a_test_are_those_that_r_prints():
+    """R: t.test(mtcars$drat)."""
+    cells = lf.t_test(lf.datasets.load("mtcars").drat).formatted().iloc[0].tolist()
+    assert cells == ["38.051", "31", "< 2.2e-16", "3.596563", "3.40379", "3.789335"]
+
+
+def test_a_notebook_floors_the_p_values_of_correlations():
+    html = lf.cor_matrix(lf.datasets.load("mtcars")[["mpg", "wt"]])._repr_html_()
+    assert re.findall("<td>(.*)</td>", html)[4:] == ["&lt;2e-16", "1.3e-10", "1.3e-10", "&lt;2e-16"]
+
+
+@pytest.mark.parametrize("export", ["to_html", "to_markdown", "to_latex", "_repr_html_"])
+def test_an_exported_summary_has_n_sigma_and_r_squared(export):
+    """R: summary(lm(mpg ~ wt, mtcars))."""
+    text = getattr(lf.lm("mpg ~ wt", lf.datasets.load("mtcars")).summary(), export)()
+    for label, value in [("Observations", "32"), ("standard error", "3.046"), ("R-squared", "0.7528")]:
+        assert re.search(rf"{label}\D*{value}\b", text)
+
+
+def test_an_export_keeps_the_notes_that_qualify_its_numbers():
+    m = lf.lm("y ~ x", {"x": [1, 2, 3, 4, None], "y": [2, 4, 6, 8, 10]})
+    assert "essentially perfect fit" in lf.anova(m).to_latex()
+    assert "1 observation deleted" in m.summary().to_markdown()
+
+
+def test_any_frame_exports():
+    frame = pd.DataFrame([[1e-9, 2.5, None], [None, 1e20, 0.5]], columns=[0, 0, "n"]).astype({"n": "Float64"})
+    assert lf.as_table(frame).formatted().to_numpy().tolist() == [
+        ["1e-09", "2.5e+00", "NA"],
+        ["NA", "1.0e+20", "0.5"],
+    ]
+    assert "<table" in lf.lm("y ~ 0", {"y": [1, 2]}).summary().to_html()
 
 
 def test_stored_summary_of_r():

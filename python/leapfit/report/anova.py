@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from leapfit.report.code import wrap_code
-from leapfit.report.numbers import format_number
+from leapfit.report.numbers import Number, format_number
 from leapfit.report.results import Result, number_frame
-from leapfit.report.tables import NumberColumns, anova_table
+from leapfit.report.tables import NumberColumns, anova_cells, anova_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,12 +28,19 @@ class AnovaTable(Result):
 
     _stored_as = "anova"
     _missing = ""
+    _digits = 5
 
     def _lines(self) -> list[str]:
-        return [*self.heading, *anova_table(self.rows, self.columns), *self._below()]
+        return [*self.heading, *anova_table(self.rows, self.columns, self._digits), *self._below()]
 
     def _frame(self) -> pd.DataFrame:
         return number_frame(self.rows, self.columns)
+
+    def _cells(self, names: Sequence[str], columns: Sequence[Sequence[Number]]) -> Iterable[list[str]]:
+        return anova_cells(dict(zip(names, columns, strict=True)), self._digits).values()
+
+    def _footer(self) -> Mapping[str, str]:
+        return dict.fromkeys(self.notes, "")
 
     def _above(self) -> Sequence[str]:
         return self.heading
@@ -49,10 +56,11 @@ class AovTable(AnovaTable):
     intercept: bool = True
 
     _stored_as = "aov"
+    _digits = 4
 
     def _lines(self) -> list[str]:
         room = len("(Intercept)") if self.intercept else 0  # R leaves room for the row that it hides
-        return [*anova_table([row.ljust(room) for row in self.rows], self.columns, digits=4), *self.notes]
+        return [*anova_table([row.ljust(room) for row in self.rows], self.columns, self._digits), *self.notes]
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -65,8 +73,18 @@ class VarianceTable(AnovaTable):
     _stored_as = "variance_table"
 
     def _below(self) -> Sequence[str]:
-        plain, adjusted = format_number(self.r_squared, 4), format_number(self.adj_r_squared, 4)
+        plain, adjusted = self._shares().values()
         return [f"R-squared: {plain},  adjusted R-squared: {adjusted}", *self.notes]
+
+    def _footer(self) -> Mapping[str, str]:
+        return {**self._shares(), **super()._footer()}
+
+    def _shares(self) -> dict[str, str]:
+        return r_squared_rows(self.r_squared, self.adj_r_squared)
+
+
+def r_squared_rows(plain: float, adjusted: float) -> dict[str, str]:
+    return {"R-squared": format_number(plain, 4), "Adjusted R-squared": format_number(adjusted, 4)}
 
 
 def sequential_heading(response: str) -> list[str]:

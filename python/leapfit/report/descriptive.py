@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from leapfit.report.markup import html_block, html_paragraph, html_table
-from leapfit.report.numbers import format_number, nan_as_missing, round_all
+from leapfit.report.numbers import format_number, format_p_values, nan_as_missing, round_all
 from leapfit.report.results import Result
 from leapfit.report.tables import number_table
 
@@ -60,7 +60,8 @@ class CorrelationMatrix(Result):
         return self.r
 
     def _repr_html_(self) -> str:
-        r, p = (html_table(frame.map("{:z.2f}".format)) for frame in (self.r, self._both_p()))
+        r = html_table(self.formatted())
+        p = html_table(self._both_p().map(lambda p: format_p_values([p], 2)[0]))
         return html_block(["Correlation matrix"], [r, html_paragraph([_P_HEADING]), p])
 
 

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from leapfit.report.code import wrap_code
 from leapfit.report.layout import matrix
 from leapfit.report.names import abbreviate, syntactic
-from leapfit.report.numbers import format_column, format_number, nan_as_missing
+from leapfit.report.numbers import Number, format_column, format_number, nan_as_missing
 from leapfit.report.results import Decimals, Result
-from leapfit.report.tables import number_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,6 +41,7 @@ class InfluenceMeasures(Result):
     is_influential: pd.DataFrame
 
     _stored_as = "influence"
+    _digits = 3
 
     @property
     def influential(self) -> pd.DataFrame:
@@ -56,7 +56,7 @@ class InfluenceMeasures(Result):
 
     def _lines(self) -> list[str]:
         shown = self.measures.iloc[: _MAX_PRINTED_CELLS // (self.measures.shape[1] + 1)]
-        cells = [format_column(column.tolist(), 3) for _, column in shown.items()]
+        cells = [format_column(column.tolist(), self._digits) for _, column in shown.items()]
         header = [*syntactic(list(shown.columns)), "inf"]
         lines = matrix([str(row) for row in shown.index], header, [*cells, self._marks(len(shown))])
         if omitted := len(self.measures) - len(shown):
@@ -79,7 +79,6 @@ class OutlierTest(Result):
     cutoff: float
 
     _stored_as = "outliers"
-    _usual_decimals = 4
 
     def _above(self) -> list[str]:
         if self.significant:
@@ -88,13 +87,17 @@ class OutlierTest(Result):
         return [f"No Studentized residuals with Bonferroni p < {cutoff}", "Largest |rstudent|:"]
 
     def _lines(self) -> list[str]:
-        (name, statistic), *p_values = ((str(name), x.tolist()) for name, x in self.outliers.items())
-        columns = {name: statistic} | {name: _five_digits(p) for name, p in p_values}
-        return [*self._above(), *number_table([str(row) for row in self.outliers.index], columns)]
+        names = list(map(str, self.outliers.columns))
+        cells = [self._column_cells(name, nan_as_missing(self.outliers[name].tolist())) for name in names]
+        return [*self._above(), *matrix([str(row) for row in self.outliers.index], names, cells)]
+
+    def _column_cells(self, name: str, values: Sequence[Number]) -> list[str]:
+        if name != "rstudent":  # p-values, which car rounds to five digits
+            values = [x and float(f"{x:.4e}") for x in values]
+        return format_column(values)
+
+    def _footer(self) -> Mapping[str, str]:
+        return dict.fromkeys(self._above()[:1], "")
 
     def _frame(self) -> pd.DataFrame:
         return self.outliers
-
-
-def _five_digits(values: list[float]) -> list[float | None]:
-    return nan_as_missing([float(f"{x:.4e}") for x in values])

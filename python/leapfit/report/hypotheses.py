@@ -8,12 +8,13 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from leapfit.report.layout import named_vector, visible
-from leapfit.report.numbers import format_column, format_number, format_p_values
+from leapfit.report.numbers import Number, format_column, format_number, format_p_values
 from leapfit.report.results import Result, number_frame
 
 if TYPE_CHECKING:
     import pandas as pd
 
+_STATISTIC_DIGITS = 5
 _RELATION = {"two.sided": "not equal to", "less": "less than", "greater": "greater than"}
 
 
@@ -43,7 +44,6 @@ class HypothesisTest(Result):
     null_value: float = 0.0
 
     _stored_as = "test"
-    _usual_decimals = 4
 
     @property
     def estimate(self) -> float | tuple[float, ...] | None:
@@ -52,6 +52,11 @@ class HypothesisTest(Result):
 
     def _statistics(self) -> dict[str, float]:
         return {self.statistic_name: self.statistic} | ({} if self.df is None else {"df": self.df})
+
+    def _column_cells(self, name: str, values: Sequence[Number]) -> list[str]:
+        if name in self._statistics():
+            return format_column(values, _STATISTIC_DIGITS)
+        return super()._column_cells(name, values)
 
     def _above(self) -> list[str]:
         return ["", f"\t{self.method}", "", "data:  " + " and ".join(map(visible, self.data_names))]
@@ -64,7 +69,10 @@ class HypothesisTest(Result):
 
     def _lines(self) -> list[str]:
         [p] = format_p_values([self.p_value], 4)
-        parts = [f"{name} = {format_number(value, 5)}" for name, value in self._statistics().items()]
+        parts = [
+            f"{name} = {format_number(value, _STATISTIC_DIGITS)}"
+            for name, value in self._statistics().items()
+        ]
         parts.append(f"p-value {p}" if p.startswith("<") else f"p-value = {p}")
         lines = [*self._above(), *textwrap.wrap(", ".join(parts), 71, break_on_hyphens=False), *self._below()]
         if self.conf_int is not None:

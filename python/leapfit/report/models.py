@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from leapfit.report.anova import PERFECT_FIT_NOTE, missing_rows_note
+from leapfit.report.anova import PERFECT_FIT_NOTE, missing_rows_note, r_squared_rows
 from leapfit.report.code import wrap_code
 from leapfit.report.layout import named_vector, visible
 from leapfit.report.markup import html_block, html_table
@@ -23,7 +23,7 @@ from leapfit.report.numbers import (
     zap_small,
 )
 from leapfit.report.results import Result, number_frame
-from leapfit.report.tables import coefficient_table
+from leapfit.report.tables import coefficient_cells, coefficient_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -58,19 +58,29 @@ def _coefficient_cells(model: Model) -> tuple[list[str], list[str]]:
     return list(coef.index), format_column(nan_as_missing(coef.tolist()), 4)
 
 
+class _Coefficients(Result):
+    """A result whose table has the four `COEFFICIENT_COLUMNS`."""
+
+    def _cells(self, names: Sequence[str], columns: Sequence[Sequence[Number]]) -> Iterable[list[str]]:
+        if tuple(names) != COEFFICIENT_COLUMNS:  # the caller has edited the table
+            return super()._cells(names, columns)
+        return coefficient_cells(dict(zip(names, columns, strict=True)), self._digits).values()
+
+
 @dataclass(repr=False, eq=False)
-class CoefficientTest(Result):
+class CoefficientTest(_Coefficients):
     """The result of `coeftest`, whose `table` has estimates, standard errors, t values and p-values."""
 
     names: Sequence[str]
     columns: dict[str, list[Number]]
 
     _stored_as = "coefficient_test"
-    _decimals: ClassVar = {"t value": 2}
-    _usual_decimals = 4
+    _digits = 5
 
     def _lines(self) -> list[str]:
-        table = coefficient_table(self.names, self.columns, 5) if self.names else ["No Coefficients"]
+        table = (
+            coefficient_table(self.names, self.columns, self._digits) if self.names else ["No Coefficients"]
+        )
         return ["", *self._above(), "", *table, ""]
 
     def _above(self) -> list[str]:
@@ -81,7 +91,7 @@ class CoefficientTest(Result):
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class Summary(Result):
+class Summary(_Coefficients):
     """R's summary of a linear model.
 
     Attributes
@@ -121,8 +131,7 @@ class Summary(Result):
     perfect_fit: bool
 
     _stored_as = "summary"
-    _decimals: ClassVar = {"t value": 2}
-    _usual_decimals = 4
+    _digits = 4
 
     @property
     def coefficients(self) -> pd.DataFrame:
@@ -138,7 +147,7 @@ class Summary(Result):
     def _lines(self) -> list[str]:
         heading = "Weighted Residuals:" if self.weighted else "Residuals:"
         body = [heading, *self._residual_lines(), "", *self._coefficient_lines()]
-        return [*_call_lines(self.call), *body, "", *self._below(), ""]
+        return [*_call_lines(self.call), *body, "", *self._fit_lines(), *self._notes(), ""]
 
     def _residual_lines(self) -> list[str]:
         if self.df_residual == 0:
@@ -153,14 +162,27 @@ class Summary(Result):
         heading = "Coefficients:"
         if count := np.count_nonzero(self.aliased):
             heading += f" ({count} not defined because of singularities)"
-        return [heading, *coefficient_table(self.names, self._columns())]
+        return [heading, *coefficient_table(self.names, self._columns(), self._digits)]
 
     def _above(self) -> list[str]:
         return [self.call]
 
     def _below(self) -> list[str]:
-        sigma = format_number(float(f"{self.sigma:.3e}"))
-        lines = [f"Residual standard error: {sigma} on {self.df_residual} degrees of freedom"]
+        return [f"Observations: {self.nobs}", *self._fit_lines(), *self._notes()]
+
+    def _footer(self) -> Mapping[str, str]:
+        return {
+            "Observations (n)": str(self.nobs),
+            "Residual standard error (sigma)": self._sigma_text(),
+            **r_squared_rows(self.r_squared, self.adj_r_squared),
+            **dict.fromkeys([*missing_rows_note(self.n_missing), *self._notes()], ""),
+        }
+
+    def _sigma_text(self) -> str:
+        return format_number(float(f"{self.sigma:.3e}"))
+
+    def _fit_lines(self) -> list[str]:
+        lines = [f"Residual standard error: {self._sigma_text()} on {self.df_residual} degrees of freedom"]
         lines += [f"  ({note})" for note in missing_rows_note(self.n_missing)]
         if self.df_model:
             r2, adjusted, f = (
@@ -170,6 +192,10 @@ class Summary(Result):
             df = f"{format_number(self.df_model)} and {format_number(self.df_residual)}"
             lines.append(f"Multiple R-squared:  {r2},\tAdjusted R-squared:  {adjusted} ")
             lines.append(f"F-statistic: {f} on {df} DF,  p-value: {p}")
+        return lines
+
+    def _notes(self) -> list[str]:
+        lines = []
         if self.r_would_drop:
             names = ", ".join(map(visible, self.r_would_drop))
             lines.append(f"Note: nearly collinear, and kept although R would drop: {names}")

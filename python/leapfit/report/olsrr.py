@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 from leapfit.report.layout import display_width, pad_left, pad_right, visible, widest
 from leapfit.report.markup import html_block, html_paragraph, html_table
@@ -79,7 +79,7 @@ class RegressionReport(Result):
 
     _stored_as = "report"
     _missing = ""
-    _decimals: ClassVar = {"Sig.": 4}
+    _usual_decimals = 3
 
     @property
     def anova(self) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
@@ -14,7 +14,14 @@ import numpy as np
 from leapfit._labels import name_index
 from leapfit._stored import Stored
 from leapfit.report.markup import html_block, html_table, latex_table, markdown_table
-from leapfit.report.numbers import format_fixed
+from leapfit.report.numbers import (
+    Number,
+    format_column,
+    format_fixed,
+    format_number,
+    format_p_values,
+    nan_as_missing,
+)
 from leapfit.report.tables import NumberColumns
 
 if TYPE_CHECKING:
@@ -25,16 +32,21 @@ Decimals = int | Mapping[str, int] | None
 _MAX_DECIMALS = 20
 _NOTEBOOK_ROWS = 200
 _COUNTS = frozenset({"Df", "Res.Df", "Resid. Df", "DF", "n"})
+_P_VALUES = ("Pr(>F)", "Pr(>|t|)", "Sig", "Sig.", "p-value")
+_DIGITS = 4  # of a p-value, and of a value that the text rounds away
+_LARGEST_FIXED = 1e15
 
 
 class Result(Stored, ABC):
     """A result that prints as R prints it, and holds its numbers in `table`.
 
-    A subclass supplies `_lines` and `_frame`. Every other format is made from `formatted`.
+    A subclass supplies `_lines` and `_frame`. Every other format is made from `formatted`, whose numbers have
+    the digits of the text: set `_digits` or `_usual_decimals` to match it, or supply `_cells`.
     """
 
+    _digits: ClassVar[int] = 7  # significant ones
+    _usual_decimals: ClassVar[int | None] = None  # in their place, where the text has fixed decimals
     _decimals: ClassVar[Mapping[str, int]] = {}  # by column, where not _usual_decimals
-    _usual_decimals: ClassVar[int] = 3
     _missing: ClassVar[str] = "NA"
 
     @abstractmethod
@@ -49,6 +61,10 @@ class Result(Stored, ABC):
 
     def _below(self) -> Sequence[str]:
         return ()
+
+    def _footer(self) -> Mapping[str, str]:
+        """The rows that an export adds under the table: each a label, and a value for the first column."""
+        return {}
 
     def __repr__(self) -> str:
         return "\n".join(self._lines())
@@ -71,18 +87,18 @@ class Result(Stored, ABC):
         Parameters
         ----------
         decimals : int or mapping of column name to int, optional
-            The decimals of each cell. Counts stay whole. Where none are given, a value other than a
-            p-value is shown in scientific notation rather than as zero.
+            The decimals of each cell. Counts stay whole, and a p-value too small for them is shown as a
+            bound. By default numbers have the digits of the printed text, and only zero is shown as zero.
         """
-        return html_table(self.formatted(decimals))
+        return html_table(self._exported(decimals))
 
     def to_markdown(self, decimals: Decimals = None) -> str:
         """The table as Markdown, with every name escaped. pandas needs tabulate for it."""
-        return markdown_table(self.formatted(decimals))
+        return markdown_table(self._exported(decimals))
 
     def to_latex(self, decimals: Decimals = None) -> str:
         """The table as a booktabs tabular, with every name escaped. pandas needs Jinja2 for it."""
-        return latex_table(self.formatted(decimals))
+        return latex_table(self._exported(decimals))
 
     def _repr_html_(self) -> str:
         table, below = self.table, list(self._below())
@@ -90,17 +106,45 @@ class Result(Stored, ABC):
             below.insert(0, f"The first {_NOTEBOOK_ROWS} of {len(table)} rows; all are in .table")
         return html_block(self._above(), [html_table(self._formatted(table[:_NOTEBOOK_ROWS], None))], below)
 
+    def _exported(self, decimals: Decimals) -> pd.DataFrame:
+        import pandas as pd
+
+        cells = self.formatted(decimals)
+        if not (footer := self._footer()):
+            return cells
+        rows = [[value, *[""] * (cells.shape[1] - 1)] for value in footer.values()]
+        labels = pd.Index(list(footer), name=cells.index.name)
+        return pd.concat([cells, pd.DataFrame(rows, labels, cells.columns)])
+
+    def _cells(self, names: Sequence[str], columns: Sequence[Sequence[Number]]) -> Iterable[list[str]]:
+        """These columns of the table as text. What it gives for a missing value is not used."""
+        return map(self._column_cells, names, columns)
+
+    def _column_cells(self, name: str, values: Sequence[Number]) -> list[str]:
+        if name in _P_VALUES:
+            return format_p_values(values, _DIGITS)
+        decimals = self._decimals.get(name, self._usual_decimals)
+        if decimals is None:
+            return format_column(values, self._digits)
+        return [_fixed_cell(x, decimals) for x in values]
+
     def _formatted(self, table: pd.DataFrame, decimals: Decimals) -> pd.DataFrame:
         asked = _decimals_by_column(decimals, list(table.columns))
+        positions = [j for j, dtype in enumerate(table.dtypes) if dtype.kind == "f"]
+        names = [table.columns[j] for j in positions]
+        numbers = [
+            nan_as_missing(table.iloc[:, j].to_numpy(float, na_value=np.nan).tolist()) for j in positions
+        ]
         cells = table.astype(object)
-        for position, (name, column) in enumerate(table.items()):
-            if column.dtype.kind != "f":
-                continue
-            name = str(name)
-            usual = 0 if name in _COUNTS else self._decimals.get(name, self._usual_decimals)
-            keep_small = name not in asked and not name.startswith(("Pr(", "Sig"))
-            cells.iloc[:, position] = [
-                _cell(x, asked.get(name, usual), keep_small) if x == x else self._missing for x in column
+        for j, name, values, usual in zip(
+            positions, names, numbers, self._cells(names, numbers), strict=True
+        ):
+            if name in asked:
+                texts = [_asked_cell(x, asked[name], name in _P_VALUES) for x in values]
+            else:
+                texts = [_shown_cell(x, text, name in _COUNTS) for x, text in zip(values, usual, strict=True)]
+            cells.iloc[:, j] = [
+                self._missing if x is None else text for x, text in zip(values, texts, strict=True)
             ]
         return cells.astype(str)
 
@@ -112,7 +156,6 @@ class Table(Result):
     frame: pd.DataFrame
 
     _stored_as = "table"
-    _usual_decimals = 4
 
     def _lines(self) -> list[str]:
         return [repr(self.frame)]
@@ -135,10 +178,27 @@ def as_table(frame: pd.DataFrame | pd.Series[Any]) -> Table:
     return Table(frame.copy())
 
 
-def _cell(x: float, decimals: int, keep_small: bool) -> str:
-    if keep_small and x and not 0.5 * 10.0**-decimals < abs(x) < 1e15:
-        return f"{x:.{max(decimals - 1, 1)}e}".replace("inf", "Inf")
+def _fixed_cell(x: Number, decimals: int) -> str:
+    """With these decimals, unless they would leave fewer than two significant digits."""
+    if x and not 10.0 ** (1 - decimals) <= abs(x) < _LARGEST_FIXED:
+        return format_number(x, _DIGITS)
     return format_fixed(x, decimals)
+
+
+def _shown_cell(x: Number, text: str, is_count: bool) -> str:
+    """The text's own cell, unless that rounds a value to zero or a count to a power of ten."""
+    if is_count and x is not None and x.is_integer():
+        return format_fixed(x, 0)
+    if x and not text.startswith("<") and float(text) == 0:
+        return format_number(x, _DIGITS)
+    return text.strip()
+
+
+def _asked_cell(x: Number, decimals: int, is_p_value: bool) -> str:
+    text = format_fixed(x, decimals)
+    if is_p_value and x is not None and float(text) == 0:
+        return "< " + format_fixed(10.0**-decimals, decimals)
+    return text
 
 
 def _decimals_by_column(decimals: Decimals, columns: list[str]) -> Mapping[str, int]:

@@ -121,6 +121,9 @@ class StarTable(Result):
     def _below(self) -> Sequence[str]:
         return self.notes
 
+    def _footer(self) -> Mapping[str, str]:
+        return dict.fromkeys(self.notes, "")
+
     def _lines(self) -> list[str]:
         units = range(len(self.labels))
         forced = [

@@ -92,7 +92,8 @@ class PValueSteps(Steps):
     report: RegressionReport
 
     _stored_as = "p_value_steps"
-    _decimals: ClassVar = {"R2": 5, "Adj. R2": 5, "Pr(>F)": 4}
+    _usual_decimals = 3
+    _decimals: ClassVar = {"R2": 5, "Adj. R2": 5}
 
     def _variables(self) -> list[str]:
         marks = (" (-)", " (+)") if self.direction == "both" else ("", "")

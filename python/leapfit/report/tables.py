@@ -18,9 +18,10 @@ from leapfit.report.numbers import (
 )
 
 NumberColumns = Mapping[str, Sequence[Number]]
+Cells = dict[str, list[str]]  # by column
 
 
-def coefficient_table(rows: Sequence[str], columns: NumberColumns, digits: int = 4) -> list[str]:
+def coefficient_cells(columns: NumberColumns, digits: int) -> Cells:
     """Four columns: estimates and standard errors, which share decimals, a statistic and its p-value."""
     estimates, errors, statistics, p_values = columns.values()
     both = [*estimates, *errors]
@@ -28,25 +29,35 @@ def coefficient_table(rows: Sequence[str], columns: NumberColumns, digits: int =
     decimals = max(1, digits - 1 - math.floor(math.log10(smallest)))
     shared = format_column(round_all(both, decimals), digits)
     shared = ["NA" if x is None else text for x, text in zip(both, shared, strict=True)]
-    cells = [shared[: len(rows)], shared[len(rows) :], _statistic_cells(statistics, digits)]
-    return _with_p_values(rows, list(columns), cells, p_values, digits, "NA")
+    cells = [
+        shared[: len(estimates)],
+        shared[len(estimates) :],
+        _statistic_cells(statistics, digits),
+        _p_value_cells(p_values, digits, "NA"),
+    ]
+    return dict(zip(columns, cells, strict=True))
 
 
-def anova_table(rows: Sequence[str], columns: NumberColumns, digits: int = 5) -> list[str]:
-    """A table whose columns are formatted by their names, as R's "anova" tables are. None is left blank."""
-    cells, p_values = [], None
+def coefficient_table(rows: Sequence[str], columns: NumberColumns, digits: int) -> list[str]:
+    return _with_stars(rows, columns, coefficient_cells(columns, digits))
+
+
+def anova_cells(columns: NumberColumns, digits: int) -> Cells:
+    """Columns formatted by their names, as those of R's "anova" tables are. None is left blank."""
+    cells = {}
     for name, values in columns.items():
         if name.startswith("Pr("):
-            p_values = values
-            continue
-        if name in ("F", "F value", "Cp"):
+            texts = _p_value_cells(values, digits, "")
+        elif name in ("F", "F value", "Cp"):
             texts = _statistic_cells(values, digits)
         else:
             texts = format_column(zap_small(values, digits), digits)
-        cells.append(["" if x is None else text for x, text in zip(values, texts, strict=True)])
-    if p_values is None:
-        return matrix(rows, list(columns), cells)
-    return _with_p_values(rows, list(columns), cells, p_values, digits, "")
+        cells[name] = ["" if x is None else text for x, text in zip(values, texts, strict=True)]
+    return cells
+
+
+def anova_table(rows: Sequence[str], columns: NumberColumns, digits: int = 5) -> list[str]:
+    return _with_stars(rows, columns, anova_cells(columns, digits))
 
 
 def number_table(rows: Sequence[str], columns: NumberColumns, digits: int = 7) -> list[str]:
@@ -58,16 +69,15 @@ def _statistic_cells(values: Sequence[Number], digits: int) -> list[str]:
     return format_column(round_all(values, digits - 1), digits)
 
 
-def _with_p_values(
-    rows: Sequence[str],
-    header: list[str],
-    cells: list[list[str]],
-    p_values: Sequence[Number],
-    digits: int,
-    missing: str,
-) -> list[str]:
+def _p_value_cells(p_values: Sequence[Number], digits: int, missing: str) -> list[str]:
     texts = format_p_values(p_values, digits - 1, missing)
-    cells = [*cells, [text if p == p else "NaN" for p, text in zip(p_values, texts, strict=True)]]
+    return [text if p == p else "NaN" for p, text in zip(p_values, texts, strict=True)]
+
+
+def _with_stars(rows: Sequence[str], columns: NumberColumns, by_column: Cells) -> list[str]:
+    """The table, with significance codes if it has a column of p-values and one of them earns a code."""
+    header, cells = list(by_column), list(by_column.values())
+    p_values = next((values for name, values in columns.items() if name.startswith("Pr(")), ())
     smallest = min(finite(p_values), default=1.0)
     if smallest >= 0.1:
         return matrix(rows, header, cells)

@@ -164,7 +164,7 @@ class CrossValidation(Result):
     unproved: bool
 
     _stored_as = "cross_validation"
-    _usual_decimals: ClassVar[int] = 4
+    _digits: ClassVar[int] = 5
 
     @property
     def error(self) -> Floats:
@@ -225,6 +225,9 @@ class CrossValidation(Result):
         return text.cross_validation_notes(
             self.best_size, self.one_se_size, len(self.fold_weights), self.unproved
         )
+
+    def _footer(self) -> dict[str, str]:
+        return dict.fromkeys(self._below()[-1:] if self.unproved else [], "")
 
     def _lines(self) -> list[str]:
         table = text.cross_validation_lines(self.size.tolist(), self.error.tolist(), self.std_err.tolist())

@@ -45,7 +45,6 @@ class SubsetModels(Result):
         The terms, or with ``by="column"`` the columns, that the models are chosen from.
     """
 
-    _usual_decimals = 4
     _kind: ClassVar[str]
 
     def __init__(self, problem: Problem, found: Subsets, settings: dict[str, Any]) -> None:
@@ -208,6 +207,7 @@ class BestSubsets(SubsetModels):
     """The result of `regsubsets`. It prints as olsrr's best-subset table, and `summary` as leaps' stars."""
 
     _kind = "best_subsets"
+    _usual_decimals = 4
 
     def summary(self) -> text.StarTable:
         """Return leaps' summary: a row per model, with a star for each term or column that it has."""
