@@ -1,11 +1,12 @@
 """Terms, names and syntax errors, none of which depend on data. The expected labels are R 4.5's."""
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
-from leapfit.formula import read_formula
-from leapfit.formula.parser import parse_expression
+from leapfit.formula import Formula, read_formula
+from leapfit.formula.dialects import check_dialect
+from leapfit.formula.parser import parse_expression, parse_formula
 from leapfit.formula.syntax import Name
 
 
@@ -17,7 +18,7 @@ from leapfit.formula.syntax import Name
         ("b:a + a:b + a", "a b:a"),
         ("(a + b + c)^2", "a b c a:b a:c b:c"),
         ("(a + b)**2 - a:b", "a b"),
-        ("a^2", "a"),
+        ("(a * b)^2", "a b a:b"),
         ("a / b / c", "a a:b a:b:c"),
         ("(a + b) / c", "a b a:b:c"),
         ("a / (b + c)", "a a:b a:c"),
@@ -144,6 +145,10 @@ right_sides = st.recursive(
 @settings(derandomize=True, deadline=None)
 @given(right_sides)
 def test_printing_or_updating_a_formula_keeps_its_terms(right):
-    formula = read_formula(f"y ~ {right}")
+    formula = Formula(*parse_formula(f"y ~ {right}"))
+    try:
+        check_dialect(formula.right)
+    except ValueError:
+        reject()
     assert read_formula(formula.text).labels == formula.labels
     assert [t.variables for t in formula.updated(". ~ .").terms] == [t.variables for t in formula.terms]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from leapfit.formula.limits import MAX_EXPANSION, MAX_TERMS
-from leapfit.formula.syntax import OR, Call, Chain, Node, Number, Parentheses, String, Symbol, Unary
+from leapfit.formula.syntax import Call, Chain, Node, Number, Parentheses, String, Symbol, Unary
 
 Terms = dict[frozenset[str], None]  # an ordered set; a term is the set of its variables' labels
 
@@ -72,8 +72,6 @@ class Expansion:
             raise ValueError(f"the string {node.text} cannot be a term; a column's name goes in backticks")
         if isinstance(node, Symbol):  # NULL, or a dot that stands for no column
             return {}
-        if node.binding == OR and node.text.startswith(("1 |", "1 + ", "0 + ")):
-            raise ValueError(f"({node.text}) is a random effect, and lm fits fixed effects only")
         self.variables.setdefault(node.text, node)
         return {frozenset([node.text]): None}
 

@@ -15,7 +15,7 @@ from leapfit.arrays.columns import Column
 from leapfit.formula.contrasts import contrast_columns
 from leapfit.formula.limits import MAX_COLUMNS, MAX_PRODUCTS
 from leapfit.formula.terms import Formula, Term
-from leapfit.formula.values import Factor, Floats, Numbers, Value
+from leapfit.formula.values import PRECISIONS, Factor, Floats, Numbers, Value
 
 
 class Block(NamedTuple):
@@ -94,7 +94,7 @@ def term_block(term: Term, full: frozenset[str], variables: Mapping[str, Value])
 
 
 def _numeric_block(label: str, value: Numbers) -> Block:
-    single = value.kind == "single"
+    single = value.kind in PRECISIONS
     if value.values.ndim == 1:
         return Block([label], [Column(value.values, None, None, single)])
     columns = [Column(values, None, None, single) for values in np.ascontiguousarray(value.values.T)]

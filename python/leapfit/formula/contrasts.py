@@ -11,6 +11,7 @@ from leapfit.formula.polynomials import learn_polynomials
 from leapfit.formula.values import Floats
 
 CONTRASTS = ("treatment", "poly", "sum", "helmert")
+_WITH_BASE = "treatment against "
 
 
 def contrast_name(name: object) -> str:
@@ -19,6 +20,11 @@ def contrast_name(name: object) -> str:
     if short is None or short not in CONTRASTS:
         raise ValueError(f"contrasts must be one of {', '.join(CONTRASTS)}, not {name!r}")
     return short
+
+
+def treatment_against(base: str) -> str:
+    """The name of the treatment contrasts whose reference is this level."""
+    return _WITH_BASE + base
 
 
 def contrast_columns(contrast: str | None, levels: Sequence[str]) -> tuple[list[str], Floats]:
@@ -31,6 +37,11 @@ def contrast_columns(contrast: str | None, levels: Sequence[str]) -> tuple[list[
         return list(levels), np.eye(k)
     if contrast == "treatment":
         return list(levels[1:]), np.eye(k - 1, k, 1)
+    if contrast.startswith(_WITH_BASE):
+        base = contrast.removeprefix(_WITH_BASE)
+        if base not in levels:
+            raise ValueError(f"its base, {base!r}, is in none of the fitted rows")
+        return [level for level in levels if level != base], np.delete(np.eye(k), levels.index(base), axis=0)
     if contrast == "poly":
         if k - 1 > MAX_DEGREE:
             raise ValueError(f"polynomial contrasts take at most {MAX_DEGREE + 1} levels, not {k}")

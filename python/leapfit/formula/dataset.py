@@ -10,22 +10,18 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
+from leapfit.formula.conforming import conformed
 from leapfit.formula.contrasts import contrast_name
 from leapfit.formula.evaluation import Evaluator
-from leapfit.formula.factors import with_levels
 from leapfit.formula.frames import Frame, copied
 from leapfit.formula.functions import FALSE, TRUE, Memory
-from leapfit.formula.operators import respelled
 from leapfit.formula.reading import read_column
 from leapfit.formula.syntax import Name, Node
-from leapfit.formula.values import SECONDS_PER_DAY, Factor, Numbers, Value, as_factor, constant, parse_number
+from leapfit.formula.values import PRECISIONS, Factor, Kind, Numbers, Value, constant
 
 Contrasts = str | Mapping[str, str] | None
 
 _CONSTANTS = {"pi": constant(math.pi), "T": TRUE, "F": FALSE}
-_DESCRIPTIONS = {"logical": "TRUE and FALSE", "date": "dates", "datetime": "dates"}
 
 
 class Dataset:
@@ -70,12 +66,16 @@ class Dataset:
         if type(node) is Name and node.name in self.frame:
             return self.frame.column(node.name)
         if node.text not in self.computed:
-            value = Evaluator(self._lookup, self.frame, self.functions, self.memory)(node)
+            value = self.evaluate(node)
             _check_length(node, value, self.frame)
-            if isinstance(value, Numbers) and value.kind == "real" and self._has_single_precision(node):
-                value = replace(value, kind="single")
+            if isinstance(value, Numbers) and value.kind == "real":
+                value = replace(value, kind=self._precision(node))
             self.computed[node.text] = value
         return self.computed[node.text]
+
+    def evaluate(self, node: Node) -> Value:
+        """An expression of any length."""
+        return Evaluator(self._lookup, self.frame, self.functions, self.memory)(node)
 
     def new_value(self, node: Node, new: Frame, functions: Mapping[str, Any]) -> Value:
         """A variable on new rows, computed with what was learnt from the fitted ones."""
@@ -85,11 +85,13 @@ class Dataset:
                 return self._lookup(name)
             value = new.column(name)
             try:
-                return _conformed(value, self.frame.column(name))
+                return conformed(value, self.frame.column(name))
             except ValueError as error:
                 raise ValueError(f"column {name!r} of the new data cannot be used: {error}") from None
 
-        value = Evaluator(lookup, self.frame, {**self.functions, **functions}, self.memory)(node)
+        functions = {**self.functions, **functions}
+        fitted = Evaluator(self._lookup, self.frame, functions, self.memory)
+        value = Evaluator(lookup, self.frame, functions, self.memory, fitted)(node)
         _check_length(node, value, new)
         return value
 
@@ -104,10 +106,10 @@ class Dataset:
             chosen = next((chosen[key] for key in spellings(node) if key in chosen), None)
         return factor.contrast or chosen or ("poly" if factor.ordered else "treatment")
 
-    def _has_single_precision(self, node: Node) -> bool:
-        return any(
-            getattr(self.frame.column(name), "kind", "") == "single" for name in self.columns_of([node])
-        )
+    def _precision(self, node: Node) -> Kind:
+        """The kind of the coarsest floats among the columns that a variable reads."""
+        kinds = {getattr(self.frame.column(name), "kind", "") for name in self.columns_of([node])}
+        return next((kind for kind in PRECISIONS if kind in kinds), "real")
 
     def _lookup(self, name: str) -> Value:
         if name in self.frame:
@@ -153,38 +155,3 @@ def _check_length(node: Node, value: Value, frame: Frame) -> None:
         is_lone_name = isinstance(node, Name) and len(value) == 1
         problem = "is a constant, not a column" if is_lone_name else f"has length {len(value):,}"
         raise ValueError(f"{node.text} {problem}, and the data have {frame.n_rows:,} rows")
-
-
-def _description(value: Value) -> str:
-    return "text" if isinstance(value, Factor) else _DESCRIPTIONS.get(value.kind, "numbers")
-
-
-def _conformed(new: Value, fitted: Value) -> Value:
-    """A new column in the form that the fitted one had, so that expressions treat the two alike."""
-    if isinstance(fitted, Factor):
-        if isinstance(new, Numbers) or not new.is_text:
-            new = respelled(as_factor(new), fitted.levels)
-        if fitted.is_text:
-            return new
-        return replace(with_levels(new, fitted.levels, allow_new=not fitted.ordered), ordered=fitted.ordered)
-    if fitted.values.ndim == 1 and (not len(new) or (new.missing()[0] and new.missing().all())):
-        return Numbers(np.full(len(new), np.nan), fitted.kind)
-    if isinstance(new, Factor) and not new.is_text:  # a categorical of the numbers that were fitted
-        numbers = [{"TRUE": 1, "FALSE": 0}.get(level, parse_number(level)) for level in new.levels]
-        if not np.isnan(numbers).any():
-            new = Numbers(new.spread(numbers, np.nan, np.float64))
-    problem = f"it has {_description(new)}, but the model was fitted with {_description(fitted)}"
-    if isinstance(new, Factor) or (_description(new) == "dates") != (_description(fitted) == "dates"):
-        raise ValueError(problem)
-    if new.values.shape[1:] != fitted.values.shape[1:]:
-        raise ValueError(f"its shape is {new.values.shape}, but the fitted shape was {fitted.values.shape}")
-    values = new.values
-    if {new.kind, fitted.kind} == {"date", "datetime"}:
-        values = values * SECONDS_PER_DAY if new.kind == "date" else values / SECONDS_PER_DAY
-    elif fitted.kind == "logical" and np.any((values != 0) & (values != 1) & ~np.isnan(values)):
-        raise ValueError(problem)
-    elif (fitted.kind, new.kind) == ("real", "single") or (
-        fitted.kind == "integer" and np.any(np.floor(values) < values)
-    ):
-        return new
-    return Numbers(values, fitted.kind, new.finite, fitted.names)

@@ -4,44 +4,64 @@ from __future__ import annotations
 
 import inspect
 import warnings
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from leapfit.formula import operators
+from leapfit.formula import operators, own_functions
+from leapfit.formula.conversions import CONVERSIONS
 from leapfit.formula.factors import FACTOR_FUNCTIONS
-from leapfit.formula.frames import suggestion
-from leapfit.formula.functions import NUMERIC_FUNCTIONS, SUMMARIES, Function, Memory, cbind
+from leapfit.formula.frames import Frame
+from leapfit.formula.functions import NUMERIC_FUNCTIONS, Function, Memory, cbind
+from leapfit.formula.hints import unknown_function
 from leapfit.formula.reading import read_column
+from leapfit.formula.summaries import SUMMARIES
 from leapfit.formula.syntax import Call, Chain, Name, Node, Number, String, Unary
-from leapfit.formula.values import Factor, Kind, Value, as_numbers, constant
+from leapfit.formula.values import Factor, Kind, Numbers, Value, constant
 
-FUNCTIONS = NUMERIC_FUNCTIONS | FACTOR_FUNCTIONS
+FUNCTIONS = NUMERIC_FUNCTIONS | SUMMARIES | FACTOR_FUNCTIONS | CONVERSIONS
 _MAY_BE_UNDEFINED = frozenset(["log", "log2", "log10", "log1p", "sqrt", "asin", "acos", "acosh", "atanh"])
 _MAY_NOT_PARSE = frozenset(["as.numeric", "as.double", "as.integer"])
+_PARTIAL_OPERATORS = frozenset(["/", "^", "%%", "%/%"])  # as in 0/0 and (-1)^0.5
+_PAIRS_ROWS = frozenset(["ifelse", "pmin", "pmax", "atan2", "log", "poly", "interaction"])
+_NULL = "NULL"
+_MAY_BE_NULL = frozenset(["exclude", "labels", "levels", "length_out"])
 
 
 class Evaluator:
     """Evaluates expressions.
 
-    `lookup` gives the value of a name, which is one of `columns` or else a constant. `memory` holds what each
-    call learnt from the data, by the call's text: it is filled on the first evaluation and followed after.
+    `lookup` gives the value of a name, which is a column of `frame` or else a constant. `memory` holds what
+    each call learnt from the data, by the call's text: it is filled on the first evaluation and followed
+    after. An evaluator of new rows is given the evaluator of the `fitted` ones.
     """
 
     def __init__(
         self,
         lookup: Callable[[str], Value],
-        columns: Container[str],
+        frame: Frame,
         functions: Mapping[str, Any],
         memory: dict[str, Memory],
+        fitted: Evaluator | None = None,
     ) -> None:
-        self._lookup, self._columns, self._functions, self._memory = lookup, columns, functions, memory
+        self._lookup, self._frame, self._functions, self._memory = lookup, frame, functions, memory
+        self._fitted = fitted
 
     def __call__(self, node: Node) -> Value:
         with np.errstate(all="ignore"):
-            return self._value(node)
+            return self._for_rows(node)
+
+    def _for_rows(self, node: Node) -> Value:
+        """A value that is paired with the rows. New rows cannot take a vector that is for the fitted ones."""
+        value = self._value(node)
+        if self._fitted and len(value) == self._frame.n_rows > 1 and not self._has_rows(node):
+            raise ValueError(
+                f"cannot predict from {node.text[:200]}: its values belong to the fitted rows. Make it a "
+                "column of the data"
+            )
+        return value
 
     def _value(self, node: Node) -> Value:
         if isinstance(node, Name):
@@ -53,16 +73,28 @@ class Evaluator:
             return _text(node.value)
         if isinstance(node, Call):
             return self._call(node)
-        value = self._value(node.children[0])
-        if isinstance(node, Unary):
-            return _explained(node, operators.unary, node.operator, value)
         if isinstance(node, Chain):
-            for operator, operand in zip(node.operators, node.children[1:], strict=True):
-                value = _explained(node, operators.binary, operator, value, self._value(operand))
+            return self._chain(node)
+        value = self._value(node.children[0])
+        return _explained(node, operators.unary, node.operator, value) if isinstance(node, Unary) else value
+
+    def _chain(self, node: Chain) -> Value:
+        value = self._for_rows(node.children[0])
+        for operator, operand in zip(node.operators, node.children[1:], strict=True):
+            # The right side of %in% is a set, which new rows do not change.
+            evaluator = self._fitted if operator == "%in%" and self._fitted else self
+            left, right = value, evaluator._for_rows(operand)
+            value = _explained(node, operators.binary, operator, left, right)
+            if operator in _PARTIAL_OPERATORS:
+                _warn_of_undefined(node, value, [left, right])
         return value
 
     def _call(self, node: Call) -> Value:
         name = node.function
+        if "value" in (learnt := self._memory.get(node.text, {})):
+            return Numbers(
+                np.array(learnt["value"], ndmin=1), learnt.get("kind", "real"), zone=learnt.get("zone")
+            )
         if callable(own := self._functions.get(name)):
             return self._call_users(own, node)
         if name == "cbind":
@@ -70,47 +102,80 @@ class Evaluator:
                 keyword or (child.name if isinstance(child, Name) else "")
                 for keyword, child in zip(node.keywords, node.children, strict=True)
             ]
-            return _explained(node, cbind, labels, [self._value(child) for child in node.children])
+            return _explained(node, cbind, labels, list(map(self._for_rows, node.children)))
         if name not in FUNCTIONS:
-            raise _unknown_function(name, self._functions)
+            raise unknown_function(node, [*FUNCTIONS, *self._functions], self._frame.names)
         memory = self._memory.setdefault(node.text, {})
-        if name in SUMMARIES and memory:
-            return constant(memory["value"])
-        arguments = [
-            # The sum in C(g, sum) names a contrast.
-            _text(child.name) if name == "C" and position and isinstance(child, Name) else self._value(child)
-            for position, child in enumerate(node.children)
-        ]
+        arguments = [self._argument(node, position) for position in range(len(node.children))]
         value = _explained(node, _apply, FUNCTIONS[name], node.keywords, arguments, memory)
-        if name in SUMMARIES:
-            memory["value"] = as_numbers(value).item()
+        if name in SUMMARIES and isinstance(value, Numbers):
+            memory.update(_as_summary(value))
         elif name in _MAY_BE_UNDEFINED or name in _MAY_NOT_PARSE:
-            _warn_of_undefined(node, value, arguments)
+            _warn_of_undefined(node, value, [argument for argument in arguments if argument is not None])
         return value
 
+    def _argument(self, node: Call, position: int) -> Value | None:
+        child = node.children[position]
+        if child.text == _NULL:
+            return None
+        is_contrast = node.function == "C" and position > 0 and node.keywords[position] != "base"
+        if is_contrast and isinstance(child, Name) and "C" not in self._functions:  # as sum is in C(g, sum)
+            return _text(child.name)
+        return self._for_rows(child) if node.function in _PAIRS_ROWS else self._value(child)
+
     def _call_users(self, function: Callable[..., Any], node: Call) -> Value:
+        memory = self._memory.setdefault(node.text, {})
+        if self._fitted and "by_row" not in memory:  # format 1 did not store it
+            self._fitted._value(node)
+            return self._call(node)
+        if self._fitted and not memory["by_row"]:
+            raise _reads_other_rows(node)
         arguments = [
-            (keyword, _for_user(self._value(child), is_constant=not self._has_rows(child)))
-            for keyword, child in zip(node.keywords, node.children, strict=True)
+            own_functions.Argument(keyword, self._argument(node, position), self._has_rows(child))
+            for position, (keyword, child) in enumerate(zip(node.keywords, node.children, strict=True))
         ]
         try:
-            result = function(
-                *(value for keyword, value in arguments if keyword is None),
-                **{keyword: value for keyword, value in arguments if keyword is not None},
-            )
+            result = own_functions.call(function, arguments)
         except Exception as error:
             error.add_note(f"while evaluating {node.text} in the formula")
             raise
         value = _explained(node, read_column, result)
-        return value.take(np.arange(len(value)))  # the function may keep the array that it returned
+        value = value.take(np.arange(len(value)))  # the function may keep the array that it returned
+        if not any(argument.has_rows for argument in arguments):
+            memory["by_row"] = True
+        elif self._fitted:
+            # New rows can show what the fitted ones did not, such as that missing values are imputed.
+            n_rows = max(len(a.value) for a in arguments if a.has_rows and a.value is not None)
+            if len(value) == n_rows and not own_functions.works_by_row(function, arguments, value):
+                raise _reads_other_rows(node)
+        elif len(value) == self._frame.n_rows:
+            memory["by_row"] = own_functions.works_by_row(function, arguments, value)
+        elif isinstance(value, Numbers) and not value.names:
+            memory.update(_as_summary(value))
+        else:
+            memory["by_row"] = False
+        return value
 
     def _has_rows(self, node: Node) -> bool:
-        """Whether an expression varies by row. Its length cannot tell, when one row is predicted."""
+        """Whether an evaluated expression varies by row. Its length cannot tell, for one new row."""
         if isinstance(node, Name):
-            return node.name in self._columns
-        if isinstance(node, Call) and node.function in SUMMARIES:
+            return node.name in self._frame
+        if "value" in self._memory.get(node.text, {}):
             return False
         return any(map(self._has_rows, node.children))
+
+
+def _as_summary(value: Numbers) -> Memory:
+    """What a call keeps of a result that stands for all the fitted rows, such as their mean."""
+    return {"value": value.values, "kind": value.kind, "zone": value.zone}
+
+
+def _reads_other_rows(node: Call) -> ValueError:
+    return ValueError(
+        f"cannot predict from {node.text}: your function {node.function}() gives a row a value that depends "
+        "on the other rows, so new rows would not be treated as the fitted ones were. Pass it what it needs "
+        f"of them as an argument, as in {node.function}(x, mean(x)), or make its result a column of the data"
+    )
 
 
 def _text(text: str) -> Factor:
@@ -124,29 +189,14 @@ def _explained(node: Node, function: Function, *arguments: Any) -> Value:
         raise ValueError(f"cannot evaluate {node.text[:200]}: {error}") from None
 
 
-def _unknown_function(name: str, functions: Mapping[str, Any]) -> ValueError:
-    hint = suggestion(name.rpartition("np.")[2], [*FUNCTIONS, *functions]) or "."
-    return ValueError(f"the formula calls an unknown function, {name!r}{hint} Add your own with functions=")
-
-
-def _warn_of_undefined(node: Call, value: Value, arguments: list[Value]) -> None:
-    if count := np.count_nonzero(value.missing()):
-        count -= max(np.count_nonzero(argument.missing()) for argument in arguments)
-        if count > 0 and all(len(argument) > 1 or not argument.missing().any() for argument in arguments):
+def _warn_of_undefined(node: Node, value: Value, arguments: list[Value]) -> None:
+    undefined = value.missing()
+    if undefined.any():
+        for argument in arguments:
+            undefined = undefined & ~argument.missing()
+        if count := np.count_nonzero(undefined):
             message = f"{node.text} is undefined in {count} of {len(value)} rows, which count as missing"
             warnings.warn(message, RuntimeWarning, stacklevel=2)
-
-
-def _for_user(value: Value, *, is_constant: bool) -> Any:
-    """A value as a user's function gets it: an array of its own, or a Python scalar."""
-    if isinstance(value, Factor):
-        array = value.spread(value.levels, None, object)
-    else:
-        array = value.values.astype(bool if value.kind == "logical" and not value.missing().any() else float)
-    if not is_constant or array.size != 1:
-        return array
-    item = array.item()
-    return int(item) if isinstance(item, float) and item.is_integer() and abs(item) < 2**53 else item
 
 
 @cache
@@ -164,7 +214,7 @@ def _parameters(function: Function) -> tuple[list[str], list[str], list[str], bo
 
 
 def _apply(
-    function: Function, keywords: tuple[str | None, ...], arguments: list[Value], memory: Memory
+    function: Function, keywords: tuple[str | None, ...], arguments: list[Value | None], memory: Memory
 ) -> Value:
     """Call a function by R's rules: names, even shortened, match first, and the rest fill the gaps."""
     positional, nameable, required, takes_more, takes_memory = _parameters(function)
@@ -177,7 +227,7 @@ def _apply(
         key = keyword.replace(".", "_")
         matches = [key] if key in nameable else [name for name in nameable if name.startswith(key)]
         if len(matches) != 1:
-            known = ", ".join(name.replace("_", ".") for name in nameable)
+            known = ", ".join(name.strip("_").replace("_", ".") for name in nameable)
             raise ValueError(f"it has no argument {keyword!r}; it takes {known}")
         if matches[0] in named:
             raise ValueError(f"{keyword} is given twice")
@@ -189,6 +239,9 @@ def _apply(
         raise ValueError(f"it takes at most {len(positional)} arguments without a name")
     if absent := [name for name in required if name not in named]:
         raise ValueError(f"its argument {absent[0]} is missing")
+    nulls = [name for name, argument in named.items() if argument is None and name not in _MAY_BE_NULL]
+    if nulls or None in more:
+        raise ValueError(f"{nulls[0].strip('_') if nulls else 'an argument'} cannot be NULL")
     if takes_memory:
         named["memory"] = memory
     leading = [named.pop(name) for name in positional] if more else []

@@ -1,4 +1,4 @@
-"""The functions that make factors and convert between kinds of value. See `functions` for the conventions."""
+"""The functions that make factors. See `functions` for the conventions."""
 
 from __future__ import annotations
 
@@ -9,9 +9,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from leapfit.formula.contrasts import contrast_name
-from leapfit.formula.functions import FALSE, TRUE, Function, Memory, flag, single_number
-from leapfit.formula.operators import check_lengths, common_kind, elementwise, respelled
+from leapfit.formula.contrasts import contrast_name, treatment_against
+from leapfit.formula.functions import FALSE, TRUE, Function, Memory, flag, single_number, single_text
+from leapfit.formula.operators import check_lengths, common_kind, respelled
+from leapfit.formula.times import in_unit_of, is_moment, is_time, on_one_scale
 from leapfit.formula.values import (
     Factor,
     Numbers,
@@ -19,14 +20,14 @@ from leapfit.formula.values import (
     as_factor,
     as_numbers,
     check_level_count,
+    constant,
     labelled,
-    parse_number,
+    number_labels,
+    rounded_to,
 )
 
-_TRUTH = {
-    **dict.fromkeys(["TRUE", "True", "true", "T"], 1),
-    **dict.fromkeys(["FALSE", "False", "false", "F"], 0),
-}
+_NA = constant(math.nan, "logical")
+_MARK_DIGITS = 3  # the fewest with which `cut` writes a break
 
 
 def with_levels(factor: Factor, levels: Sequence[str], *, allow_new: bool = False) -> Factor:
@@ -51,27 +52,68 @@ def as_factor_(x: Value, *, memory: Memory) -> Factor:
     return factor if levels == factor.levels else with_levels(factor, levels, allow_new=not factor.ordered)
 
 
+def _spelled_like(value: Value, x: Value, factor: Factor) -> list[str]:
+    """The labels that some values have in `factor`, which was made of `x`."""
+    if isinstance(x, Numbers) and is_time(x):
+        value = in_unit_of(x, on_one_scale([x, value])[1])
+    return _texts(respelled(as_factor(value), factor.levels) if isinstance(value, Numbers) else value)
+
+
+def _with_missing_level(factor: Factor, memory: Memory) -> Factor:
+    """The factor with its missing values as a last level. That is called NA, unless a value already is."""
+    name = memory.setdefault("missing_level", "<NA>" if "NA" in factor.levels else "NA")
+    if name in factor.levels_in_use():
+        raise ValueError(f"the value {name!r} cannot be told from the level of the missing values")
+    levels = [level for level in factor.levels if level != name]
+    codes = factor.recoded(levels).codes
+    return Factor(np.where(codes < 0, len(levels), codes), (*levels, name), factor.ordered)
+
+
+def add_na(x: Value, ifany: Value = FALSE, *, memory: Memory) -> Factor:
+    factor = as_factor_(x, memory=memory)
+    is_needless = memory.setdefault("is_needless", flag(ifany, "ifany") and not factor.missing().any())
+    return factor if is_needless else _with_missing_level(factor, memory)
+
+
 def factor(
     x: Value,
     levels: Value | None = None,
     labels: Value | None = None,
+    exclude: Value | None = _NA,
     *,
     ordered: Value | None = None,
     memory: Memory,
 ) -> Factor:
     result = as_factor(x)
     is_ordered = result.ordered if ordered is None else flag(ordered, "ordered")
+    excluded = set() if exclude is None or exclude is _NA else set(_spelled_like(exclude, x, result))
+    # As in R, missing values are a level unless `exclude` has NA, or `levels` lacks it.
+    keeps_missing = exclude is None or not exclude.missing().any()
     if levels is None:
+        keeps_missing = keeps_missing and memory.setdefault("had_missing", bool(result.missing().any()))
         if "levels" not in memory:
             declared = isinstance(x, Factor) and not x.is_text
-            memory["levels"] = tuple(result.levels_in_use()) if declared else result.levels
+            found = result.levels_in_use() if declared else result.levels
+            memory["levels"] = tuple(level for level in found if level not in excluded)
+        if excluded:
+            result = result.recoded([level for level in result.levels if level not in excluded])
         if memory["levels"] != result.levels:
             result = with_levels(result, memory["levels"], allow_new=labels is None and not is_ordered)
     else:
-        names = _texts(respelled(as_factor(levels), result.levels) if isinstance(levels, Numbers) else levels)
+        keeps_missing = keeps_missing and bool(levels.missing().any())
+        names = _spelled_like(levels, x, result)
         if len(set(names)) < len(names):
             raise ValueError("levels has a repeated value")
-        result = result.recoded(names)
+        result = result.recoded([name for name in names if name not in excluded])
+    if keeps_missing:
+        result = _with_missing_level(result, memory)
+        codes = np.where((result.codes == len(result.levels) - 1) & ~x.missing(), -1, result.codes)
+        result = replace(result, codes=codes)  # an excluded value is still missing
+        if levels is not None:
+            place = int(levels.missing().argmax())
+            result = result.recoded(
+                [*result.levels[:-1][:place], result.levels[-1], *result.levels[place:-1]]
+            )
     names = list(result.levels) if labels is None else _texts(labels)
     if len(names) == 1 and len(result.levels) > 1:
         names = [f"{names[0]}{j + 1}" for j in range(len(result.levels))]
@@ -80,8 +122,32 @@ def factor(
     return labelled(result.codes, names, ordered=is_ordered)
 
 
-def ordered(x: Value, levels: Value | None = None, labels: Value | None = None, *, memory: Memory) -> Factor:
-    return factor(x, levels, labels, ordered=TRUE, memory=memory)
+def ordered(
+    x: Value,
+    levels: Value | None = None,
+    labels: Value | None = None,
+    exclude: Value | None = _NA,
+    *,
+    memory: Memory,
+) -> Factor:
+    return factor(x, levels, labels, exclude, ordered=TRUE, memory=memory)
+
+
+def _chosen_level(factor: Factor, choice: Value, argument: str) -> str:
+    """The level that is named in quotes, or given by its position."""
+    if isinstance(choice, Numbers) and choice.kind != "logical" and not is_time(choice):
+        position = single_number(choice, argument)
+        if not 1 <= position <= len(factor.levels):
+            raise ValueError(
+                f"{argument} = {position:g} is a position, which must be from 1 to {len(factor.levels)}; "
+                "a level goes in quotes"
+            )
+        return factor.levels[int(position) - 1]
+    if len(names := _texts(choice)) != 1:
+        raise ValueError(f"{argument} must be one level")
+    if names[0] not in factor.levels:
+        raise ValueError(f"{names[0]!r} is not one of the levels {', '.join(map(repr, factor.levels[:10]))}")
+    return names[0]
 
 
 def relevel(x: Value, ref: Value, *, memory: Memory) -> Factor:
@@ -90,38 +156,55 @@ def relevel(x: Value, ref: Value, *, memory: Memory) -> Factor:
     result = as_factor_(x, memory=memory)
     if result.ordered:
         raise ValueError("an ordered factor has no reference level")
-    if isinstance(ref, Numbers) and ref.kind != "logical":
-        position = single_number(ref, "ref")
-        if not 1 <= position <= len(result.levels):
-            raise ValueError(
-                f"ref = {position:g} is a position, which must be from 1 to {len(result.levels)}; "
-                "a level goes in quotes"
-            )
-        first = result.levels[int(position) - 1]
-    else:
-        if len(names := _texts(ref)) != 1:
-            raise ValueError("ref must be one level")
-        if (first := names[0]) not in result.levels:
-            raise ValueError(f"{first!r} is not one of the levels {', '.join(map(repr, result.levels[:10]))}")
+    first = _chosen_level(result, ref, "ref")
     return result.recoded([first, *(level for level in result.levels if level != first)])
 
 
-def with_contrast(object: Value, contr: Value | None = None, *, memory: Memory) -> Factor:
+def with_contrast(
+    object: Value, contr: Value | None = None, *, base: Value | None = None, memory: Memory
+) -> Factor:
+    result = as_factor_(object, memory=memory)
     name = None if contr is None else contrast_name("".join(_texts(contr)))
-    return replace(as_factor_(object, memory=memory), contrast=name)
+    if base is not None:
+        if (name or ("poly" if result.ordered else "treatment")) != "treatment":
+            raise ValueError("base is for treatment contrasts, as in C(g, treatment, base = 2)")
+        name = treatment_against(_chosen_level(result, base, "base"))
+    return replace(result, contrast=name)
 
 
-def interaction(x: Value, *more: Value) -> Factor:
+def interaction(
+    x: Value,
+    *more: Value,
+    drop: Value = FALSE,
+    sep: Value | None = None,
+    lex_order: Value = FALSE,
+    memory: Memory,
+) -> Factor:
     check_lengths([x, *more])
+    joint = "." if sep is None else single_text(sep, "sep")
+    drops = flag(drop, "drop")
     result = as_factor(x)
     for other in map(as_factor, more):
-        check_level_count(len(result.levels) * len(other.levels))
-        codes = result.codes + len(result.levels) * other.codes.astype(np.int64)
-        levels = [f"{a}.{b}" for b in other.levels for a in result.levels]
-        if len(set(levels)) < len(levels):
-            raise ValueError("two different combinations of levels would get the same name")
-        result = Factor(np.where(result.missing() | other.missing(), -1, codes), tuple(levels))
+        result = _crossed(result, other, joint, drops=drops, first_is_slowest=flag(lex_order, "lex.order"))
+    if drops:
+        result = with_levels(result, memory.setdefault("levels", result.levels_in_use()), allow_new=True)
     return replace(result, ordered=False)
+
+
+def _crossed(left: Factor, right: Factor, joint: str, *, drops: bool, first_is_slowest: bool) -> Factor:
+    fast, slow = (right, left) if first_is_slowest else (left, right)
+    width = len(fast.levels)
+    codes = np.where(fast.missing() | slow.missing(), -1, fast.codes + width * slow.codes.astype(np.int64))
+    cells: Sequence[int] = range(width * len(slow.levels))
+    if drops:
+        cells = np.unique(codes[codes >= 0]).tolist()
+        codes = np.where(codes < 0, -1, np.searchsorted(cells, codes))
+    check_level_count(len(cells))
+    pairs = ((fast.levels[cell % width], slow.levels[cell // width]) for cell in cells)
+    levels = tuple(joint.join(pair[::-1] if first_is_slowest else pair) for pair in pairs)
+    if len(set(levels)) < len(levels):
+        raise ValueError("two different combinations of levels would get the same name")
+    return Factor(codes, levels)
 
 
 def _equal_breaks(x: Value, count: float) -> list[float]:
@@ -134,24 +217,52 @@ def _equal_breaks(x: Value, count: float) -> list[float]:
     return list(map(float, breaks))
 
 
+def _learn_breaks(x: Value, breaks: Value, digits: float) -> Memory:
+    """The breaks in the unit of `x`, and how each is written."""
+    if len(breaks) == 1:
+        edges = _equal_breaks(x, single_number(breaks, "breaks"))
+    else:
+        breaks = in_unit_of(x, on_one_scale([x, breaks])[1])
+        edges = sorted(as_numbers(breaks)[~breaks.missing()].ravel().tolist())
+        check_level_count(len(edges))
+        if len(edges) < 2:
+            raise ValueError("it needs two breaks that are not NA")
+    if isinstance(breaks, Numbers) and is_moment(breaks):
+        if not np.isfinite(edges).all():
+            raise ValueError("the breaks of dates must be finite")
+        marks = number_labels(np.array(edges), breaks.kind, breaks.zone)
+        return {"breaks": edges, "marks": marks, "are_moments": True}
+    # R pads Inf to the width of -Inf.
+    marks = _marks(edges, int(np.clip(digits, 1, 17)), " Inf" if edges[0] == -math.inf else "Inf")
+    return {"breaks": rounded_to(np.array(edges), common_kind([x])).tolist(), "marks": marks}
+
+
+def _marks(edges: list[float], fewest: int, infinity: str) -> list[str]:
+    """The breaks with as few digits as tell them apart."""
+    digits = next((d for d in range(fewest, 17) if len({f"{e:.{d}g}" for e in edges}) == len(edges)), 17)
+    return [f"{edge:.{digits}g}".replace("inf", "Inf" if edge < 0 else infinity) for edge in edges]
+
+
 def cut(
     x: Value,
     breaks: Value,
     labels: Value | None = None,
     include_lowest: Value = FALSE,
-    right: Value = TRUE,
+    right: Value | None = None,
+    dig_lab: Value | None = None,
+    ordered_result: Value = FALSE,
     *,
     memory: Memory,
 ) -> Value:
     if not memory:
-        given = sorted(as_numbers(breaks)[~breaks.missing()].ravel().tolist())
-        check_level_count(len(given))
-        memory["breaks"] = given if len(given) > 1 else _equal_breaks(x, single_number(breaks, "breaks"))
-    edges, values, closed_right = memory["breaks"], as_numbers(x), flag(right, "right")
+        digits = _MARK_DIGITS if dig_lab is None else single_number(dig_lab, "dig.lab")
+        memory.update(_learn_breaks(x, breaks, digits))
+    edges, values, are_moments = memory["breaks"], as_numbers(x), "are_moments" in memory
     if len(set(edges)) < len(edges) or values.ndim > 1:
         raise ValueError("it takes one variable, and breaks that all differ")
-    digits = next((d for d in range(3, 17) if len({f"{e:.{d}g}" for e in edges}) == len(edges)), 17)
-    marks = [f"{edge:.{digits}g}".replace("inf", "Inf" if edge < 0 else " Inf") for edge in edges]
+    marks = memory.get("marks") or _marks(edges, _MARK_DIGITS, " Inf")  # format 1 did not store them
+    # As in R, an interval of dates holds its first day and is named after it.
+    closed_right = not are_moments if right is None else flag(right, "right")
     names = [f"({a},{b}]" if closed_right else f"[{a},{b})" for a, b in pairwise(marks)]
     codes = np.searchsorted(edges, values, side="left" if closed_right else "right") - 1
     codes[codes >= len(names)] = -1
@@ -163,61 +274,11 @@ def cut(
         return Numbers(np.where(codes < 0, np.nan, codes + 1.0), "integer")
     if labels is not None and len(_texts(labels)) != len(names):
         raise ValueError(f"there are {len(_texts(labels))} labels for {len(names)} intervals")
-    return labelled(codes, names if labels is None else _texts(labels))
-
-
-def as_numeric(x: Value, *, memory: Memory) -> Numbers:
-    if isinstance(x, Numbers):
-        return replace(x, kind="real")
-    if x.is_text:
-        return Numbers(x.spread([parse_number(level) for level in x.levels], np.nan, np.float64))
-    x = with_levels(x, memory.setdefault("levels", x.levels))
-    return Numbers(x.spread(range(1, len(x.levels) + 1), np.nan, np.float64))
-
-
-def as_integer(x: Value, *, memory: Memory) -> Value:
-    return elementwise(np.trunc, as_numeric(x, memory=memory), kind="integer")
-
-
-def as_logical(x: Value) -> Value:
-    if isinstance(x, Factor):
-        return Numbers(
-            x.spread([_TRUTH.get(level, np.nan) for level in x.levels], np.nan, np.float64), "logical"
-        )
-    return elementwise(lambda values: np.abs(np.sign(values)), x, kind="logical")
-
-
-def as_character(x: Value) -> Factor:
-    factor = x if isinstance(x, Factor) else as_factor(x)
-    return Factor(factor.codes, factor.levels, is_text=True)
-
-
-def _on_shared_levels(values: Sequence[Value]) -> list[Factor]:
-    texts = [as_character(value) for value in values]
-    levels = list(dict.fromkeys(level for text in texts for level in text.levels))
-    return [text.recoded(levels) for text in texts]
-
-
-def combine(x: Value, *more: Value) -> Value:
-    values = [x, *more]
-    check_level_count(sum(map(len, values)))
-    if all(isinstance(value, Numbers) for value in values):
-        return Numbers(np.concatenate([as_numbers(value).ravel() for value in values]), common_kind(values))
-    texts = _on_shared_levels(values)
-    return Factor(np.concatenate([text.codes for text in texts]), texts[0].levels, is_text=True)
-
-
-def ifelse(test: Value, yes: Value, no: Value) -> Value:
-    def choose(condition: np.ndarray, a: np.ndarray, b: np.ndarray, missing: float = np.nan) -> np.ndarray:
-        return np.where(np.isnan(condition), missing, np.where(condition != 0, a, b))
-
-    if isinstance(yes, Numbers) and isinstance(no, Numbers):
-        return elementwise(choose, test, yes, no, kind=common_kind([yes, no]))
-    check_lengths([test, yes, no])
-    if as_numbers(test).ndim > 1:
-        raise ValueError("a matrix cannot choose among texts")
-    a, b = _on_shared_levels([yes, no])  # a factor gives its labels; R gives its codes
-    return Factor(choose(as_numbers(test), a.codes, b.codes, -1), a.levels, is_text=True)
+    if labels is not None:
+        names = _texts(labels)
+    elif are_moments:
+        names = marks[:-1]
+    return labelled(codes, names, ordered=flag(ordered_result, "ordered_result"))
 
 
 FACTOR_FUNCTIONS: dict[str, Function] = {
@@ -229,11 +290,5 @@ FACTOR_FUNCTIONS: dict[str, Function] = {
     "C": with_contrast,
     "interaction": interaction,
     "cut": cut,
-    "as.numeric": as_numeric,
-    "as.double": as_numeric,
-    "as.integer": as_integer,
-    "as.logical": as_logical,
-    "as.character": as_character,
-    "c": combine,
-    "ifelse": ifelse,
+    "addNA": add_na,
 }

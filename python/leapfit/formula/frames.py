@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import difflib
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -12,13 +12,18 @@ import numpy as np
 import pandas as pd
 
 from leapfit.arrays.inputs import BLOCK_CELLS
+from leapfit.formula.hints import column_hint
 from leapfit.formula.reading import is_scalar, read_column
-from leapfit.formula.syntax import name_text
 from leapfit.formula.values import Factor, Mask, Numbers, Rows, Value
 
 _COPY_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
 _SMALL_CELLS = 1_000_000  # data of this size are simply copied
 _BLOCK_KINDS: dict[Any, Any] = {np.dtype(np.float64): "real", np.dtype(np.int64): "integer"}
+_STORED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")  # as Parquet files name one
+_TWO_LEVELS = (
+    "; its columns are a MultiIndex, so give them plain names, as with "
+    "data.columns = ['_'.join(filter(None, key)) for key in data.columns]"
+)
 
 
 class Frame:
@@ -27,6 +32,8 @@ class Frame:
     Attributes
     ----------
     names : sequence of str
+    hidden : sequence of str
+        Columns that hold a stored index, which a dot leaves out. Their positions follow those of `names`.
     n_rows : int
     index : pandas.Index or None
         The row labels, if the data had any.
@@ -42,10 +49,12 @@ class Frame:
         read: Callable[[int], Value],
         *,
         is_partial: bool = False,
+        hidden: Sequence[str] = (),
+        advice: str = "",
     ) -> None:
         self.names, self.n_rows, self.index, self.is_partial = names, n_rows, index, is_partial
-        self._read = read
-        self._positions = {name: j for j, name in enumerate(names)}
+        self.hidden, self._read, self._advice = hidden, read, advice
+        self._positions = {name: j for j, name in enumerate([*names, *hidden])}
         self._values: dict[str, Value] = {}
 
     def __contains__(self, name: object) -> bool:
@@ -64,7 +73,7 @@ class Frame:
         if value is None:
             if name not in self._positions:
                 raise self.unknown(name)
-            if len(self._positions) < len(self.names) and self.names.count(name) > 1:
+            if len(self._positions) < len(self.names) + len(self.hidden) and self.names.count(name) > 1:
                 raise ValueError(f"the data have {self.names.count(name)} columns named {name!r}")
             try:
                 value = self._values[name] = self._read(self._positions[name])
@@ -78,11 +87,9 @@ class Frame:
             return ValueError(
                 f"{name!r} is not among the columns that this model kept when it was pickled; pass data="
             )
-        hint = suggestion(name, [*self.names, *others])
+        hint = self._advice or column_hint(name, self.names, others)
         if self.index is not None and name in self.index.names:
             hint = "; it is in the index, which reset_index() turns into a column"
-        elif name in ("True", "False"):
-            hint = f"; a formula spells it {name.upper()}"
         return ValueError(f"the data have no column {name!r}{hint}")
 
 
@@ -91,7 +98,8 @@ def read_vector(
 ) -> Value:
     """A private copy of a value for each row, from outside the frame.
 
-    A Series is matched to `index` by label, and may lack the labels of rows that are not `needed`.
+    A Series is matched to `index` by label, and may lack the labels of rows that are not `needed`. Rows
+    without an index have their numbers as labels, as they do in a fit's results.
     """
     try:
         return copied(_aligned(vector, index, n_rows, needed))
@@ -99,22 +107,20 @@ def read_vector(
         raise ValueError(f"{argument} cannot be used: {error}") from None
 
 
-def suggestion(name: str, known: Iterable[str]) -> str:
-    """The end of a message that names the nearest known name, if one is near."""
-    folded = {other.casefold().strip(): other for other in known}
-    nearest = difflib.get_close_matches(name.casefold()[:100], folded, n=1, cutoff=0.5)
-    return f"; did you mean {name_text(folded[nearest[0]])}?" if nearest else ""
-
-
 def copied(value: Value) -> Value:
     if isinstance(value, Factor):
         return replace(value, codes=value.codes.astype(np.int32))
-    return Numbers(value.values.copy(), value.kind, value.finite, value.names)
+    return replace(value, values=value.values.copy())
 
 
 def _aligned(vector: Any, index: pd.Index[Any] | None, n_rows: int, needed: Mask | None = None) -> Value:
+    if _is_dask(vector):
+        vector = vector.compute()  # for its labels, since its rows may come in any order
     value = read_column(vector)
-    if index is None or not isinstance(vector, pd.Series | pd.DataFrame) or vector.index.equals(index):
+    is_labelled = isinstance(vector, pd.Series | pd.DataFrame)
+    if is_labelled and index is None:
+        index = _row_numbers(vector.index, n_rows)
+    if index is None or not is_labelled or vector.index.equals(index):
         if len(value) != n_rows:
             raise ValueError(f"its length is {len(value):,}, but the data have {n_rows:,} rows")
         return value
@@ -134,6 +140,20 @@ def _aligned(vector: Any, index: pd.Index[Any] | None, n_rows: int, needed: Mask
     return replace(value, finite=False)
 
 
+def _row_numbers(labels: pd.Index[Any], n_rows: int) -> pd.Index[Any] | None:
+    """The index by which to match a Series to data that have none, or None to match it by position."""
+    if labels.dtype.kind not in "iu" or labels.empty or labels.min() < 0 or labels.max() >= n_rows:
+        return None
+    if len(labels) < n_rows:
+        return pd.RangeIndex(n_rows)
+    if labels.is_unique and not labels.is_monotonic_increasing:
+        raise ValueError(
+            "its index has the row numbers in another order, and the data have no index; pass its "
+            ".sort_index() to match by number, or its .to_numpy() to match by position"
+        )
+    return None
+
+
 def open_frame(data: Any, wanted: Sequence[str] = (), argument: str = "data") -> Frame:
     """Take a snapshot of a pandas, Polars or PyArrow frame, or of a dict of columns.
 
@@ -147,6 +167,11 @@ def open_frame(data: Any, wanted: Sequence[str] = (), argument: str = "data") ->
         return _open_mapping(data, wanted)
     if isinstance(data, np.ndarray) and data.dtype.names:
         return _open_mapping({name: data[name] for name in data.dtype.names}, wanted)
+    if _is_dask(data):
+        raise TypeError(
+            f"{argument} is a Dask collection, and a formula needs its data in memory. Call its compute() "
+            "first, or give its columns to ols, which reads them in parts"
+        )
     return _open_other(data, wanted, argument)
 
 
@@ -160,7 +185,10 @@ def _owned(value: Value, n_columns: int, wanted: Sequence[str]) -> Value:
 
 
 def _open_pandas(data: pd.DataFrame, wanted: Sequence[str]) -> Frame:
-    names, index = list(map(str, data.columns.tolist())), data.index
+    keys, index = data.columns, data.index
+    has_levels = isinstance(keys, pd.MultiIndex)
+    names = list(map(_name_of_levels if has_levels else str, keys.tolist()))
+    advice = _TWO_LEVELS if has_levels else ""
     n_rows = len(index)
     cells = n_rows * len(names)
     if cells <= BLOCK_CELLS:
@@ -168,17 +196,21 @@ def _open_pandas(data: pd.DataFrame, wanted: Sequence[str]) -> Frame:
         if all(kinds):
             block = np.array(data.to_numpy(np.float64).T, order="C")
             finite = bool(np.isfinite(block).all())
-            return Frame(names, n_rows, index, lambda j: Numbers(block[j], kinds[j], finite))
+            return Frame(names, n_rows, index, lambda j: Numbers(block[j], kinds[j], finite), advice=advice)
     # From pandas 3 a shallow copy is enough: a write to either frame copies the column first.
     snapshot = data.copy(deep=cells <= _SMALL_CELLS and not _COPY_ON_WRITE)
-    keys = data.columns
     by_name = keys.is_unique and keys.inferred_type == "string"
 
     def read(j: int) -> Value:
         value = read_column(snapshot[names[j]] if by_name else snapshot.iloc[:, j])
         return _owned(value, len(names), wanted) if _COPY_ON_WRITE else copied(value)
 
-    return Frame(names, n_rows, index, read)
+    return Frame(names, n_rows, index, read, advice=advice)
+
+
+def _name_of_levels(key: Any) -> str:
+    """As in pandas, the column ("y", "") answers to "y"."""
+    return str(key[0] if all(level == "" for level in key[1:]) else key)
 
 
 def _open_mapping(data: Mapping[Any, Any], wanted: Sequence[str]) -> Frame:
@@ -208,6 +240,7 @@ def _open_other(data: Any, wanted: Sequence[str], argument: str) -> Frame:
     if type(data).__module__.startswith("pyarrow") and hasattr(data, "column_names"):
         # Read directly, because narwhals takes no record batch and no repeated name, even an unused one.
         names, n_rows, column = data.column_names, data.num_rows, data.column
+        index_columns = (data.schema.pandas_metadata or {}).get("index_columns", [])
     else:
         frame = nw.from_native(data, pass_through=True)
         if not isinstance(frame, nw.DataFrame):
@@ -217,8 +250,20 @@ def _open_other(data: Any, wanted: Sequence[str], argument: str) -> Frame:
             )
         snapshot = frame.clone()
         names, n_rows = snapshot.columns, len(snapshot)
+        index_columns = []
 
         def column(j: int) -> Any:
             return snapshot.get_column(names[j])
 
-    return Frame(names, n_rows, None, lambda j: _owned(read_column(column(j)), len(names), wanted))
+    is_hidden = [name in index_columns or bool(_STORED_INDEX.fullmatch(name)) for name in names]
+    order = sorted(range(len(names)), key=is_hidden.__getitem__)
+    ordered, n_shown = [names[j] for j in order], is_hidden.count(False)
+
+    def read(j: int) -> Value:
+        return _owned(read_column(column(order[j])), len(names), wanted)
+
+    return Frame(ordered[:n_shown], n_rows, None, read, hidden=ordered[n_shown:])
+
+
+def _is_dask(data: Any) -> bool:
+    return hasattr(type(data), "__dask_graph__")

@@ -14,15 +14,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from leapfit.formula.limits import MAX_COLUMNS, MAX_DEGREE
+from leapfit.formula.limits import MAX_COLUMNS, MAX_DEGREE, MAX_SEQUENCE
 from leapfit.formula.operators import check_lengths, common_kind, elementwise
 from leapfit.formula.polynomials import evaluate_polynomials, learn_polynomials
+from leapfit.formula.times import durations_from_text, in_unit_of, is_time, on_one_scale, with_kind_of
 from leapfit.formula.values import Factor, Floats, Numbers, Value, as_numbers, constant, logical
 
 Memory = dict[str, Any]
 Function = Callable[..., Value]
 
 TRUE, FALSE = constant(1, "logical"), constant(0, "logical")
+_SEQUENCE_FUZZ = 1e-10  # of a step, so that rounding does not lose the last number
 
 
 def single_number(value: Value, argument: str) -> float:
@@ -31,12 +33,22 @@ def single_number(value: Value, argument: str) -> float:
     return float(value.values.item())
 
 
+def single_text(value: Value, argument: str) -> str:
+    if isinstance(value, Numbers) or len(value) != 1 or value.missing().any():
+        raise ValueError(f"{argument} must be a single text in quotes")
+    return value.levels[int(value.codes[0])]
+
+
 def flag(value: Value, argument: str) -> bool:
     return single_number(value, argument) != 0
 
 
 def _mathematical(function: Callable[..., Any]) -> Function:
     return lambda x: elementwise(function, x)
+
+
+def _in_same_unit(function: Callable[..., Any]) -> Function:
+    return lambda x: with_kind_of(elementwise(function, x), x)
 
 
 def log(x: Value, base: Value | None = None) -> Value:
@@ -60,39 +72,20 @@ def round_(x: Value, digits: Value = FALSE) -> Value:
         )
         return np.where(np.abs(scaled) < 1e15, np.where(upward, up, down), values)
 
-    return elementwise(rounded, x)
+    return with_kind_of(elementwise(rounded, x), x)
 
 
 def _parallel(plain: np.ufunc, skipping: np.ufunc) -> Function:
     def extreme(x: Value, *more: Value, na_rm: Value = FALSE) -> Value:
         choose = skipping if flag(na_rm, "na.rm") else plain
-        return elementwise(lambda *arrays: reduce(choose, arrays), x, *more, kind=common_kind([x, *more]))
+        values = on_one_scale([x, *more])
+        found = elementwise(lambda *arrays: reduce(choose, arrays), *values, kind=common_kind(values))
+        return with_kind_of(found, values[0])
 
     return extreme
 
 
-def _summarize(statistic: Callable[[Floats], Any], arguments: tuple[Value, ...], na_rm: Value) -> Value:
-    values = np.concatenate([as_numbers(argument).ravel() for argument in arguments])
-    missing = np.isnan(values)
-    if missing.any() and not flag(na_rm, "na.rm"):
-        return constant(math.nan)
-    present = values[~missing]
-    return constant(statistic(present) if len(present) else math.nan)
-
-
-def _of_one(statistic: Callable[[Floats], Any]) -> Function:
-    return lambda x, *, na_rm=FALSE: _summarize(statistic, (x,), na_rm)
-
-
-def _of_many(statistic: Callable[[Floats], Any]) -> Function:
-    return lambda x, *more, na_rm=FALSE: _summarize(statistic, (x, *more), na_rm)
-
-
-def _variance(values: Floats) -> float:
-    return float(values.var(ddof=1)) if len(values) > 1 else math.nan
-
-
-def _check_finite(values: Floats) -> None:
+def refuse_infinite(values: Floats) -> None:
     if np.isinf(values).any():
         raise ValueError("it is given an infinite value")
 
@@ -105,10 +98,10 @@ def scale(x: Value, center: Value = TRUE, scale: Value = TRUE, *, memory: Memory
             return learn() if flag(value, argument) else default
         if len(value) != math.prod(values.shape[1:]):
             raise ValueError(f"{argument} must be TRUE, FALSE or a number for each column")
-        return as_numbers(value)
+        return as_numbers(in_unit_of(x, value))
 
     if not memory:
-        _check_finite(values)
+        refuse_infinite(values)
         count = np.sum(~np.isnan(values), axis=0)
         shift = setting(center, "center", 0.0, lambda: np.nansum(values, axis=0) / count)
         spread = setting(
@@ -126,7 +119,7 @@ def scale(x: Value, center: Value = TRUE, scale: Value = TRUE, *, memory: Memory
 def _powers(x: Floats, degree: int, raw: bool, memory: Memory) -> Floats:
     if raw:
         return np.array([x**power for power in range(1, degree + 1)]).T
-    _check_finite(x)
+    refuse_infinite(x)
     if not memory:
         present = x[~np.isnan(x)]
         if all(len(pd.unique(part)) <= degree for part in (present[:1000], present)):
@@ -190,27 +183,59 @@ def cbind(names: list[str], values: list[Value]) -> Value:
     )
 
 
-# Each of these gives one number, which predictions take from the fit and not from the new rows.
-SUMMARIES: dict[str, Function] = {
-    "mean": _of_one(np.mean),
-    "median": _of_one(np.median),
-    "var": _of_one(_variance),
-    "sd": _of_one(lambda values: math.sqrt(_variance(values))),
-    "min": _of_many(np.min),
-    "max": _of_many(np.max),
-    "sum": _of_many(np.sum),
-    "length": lambda x: constant(len(x), "integer"),
-}
+def seq(
+    from_: Value | None = None,
+    to: Value | None = None,
+    by: Value | None = None,
+    length_out: Value | None = None,
+) -> Value:
+    if from_ is not None and to is None and by is None and length_out is None:
+        from_, to = None, from_  # seq(5) counts from 1
+    if from_ is not None and to is not None:
+        from_, to = on_one_scale([from_, to])
+    source = next((end for end in (from_, to) if end is not None), FALSE)
+    if by is not None:
+        by = in_unit_of(source, durations_from_text(by) if isinstance(by, Factor) and is_time(source) else by)
+    given = {"from": from_, "to": to, "by": by, "length.out": length_out}
+    numbers = [None if value is None else single_number(value, name) for name, value in given.items()]
+    if not all(number is None or math.isfinite(number) for number in numbers):
+        raise ValueError("its arguments must be finite")
+    return with_kind_of(Numbers(_steps(*numbers)), source)
 
-_SAME_NAME = "log2 log10 log1p exp expm1 sqrt abs sign floor trunc sin cos tan sinh cosh tanh"
+
+def _steps(start: float | None, stop: float | None, step: float | None, length: float | None) -> Floats:
+    if length is None:
+        start, stop = 1.0 if start is None else start, 1.0 if stop is None else stop
+        step = math.copysign(1, stop - start) if step is None else step
+        if step == 0 or (stop - start) / step < 0:
+            raise ValueError("by must lead from the first number to the last")
+        values = start + step * _counted((stop - start) / step + 1 + _SEQUENCE_FUZZ)
+        return np.minimum(values, stop) if step > 0 else np.maximum(values, stop)
+    counts = _counted(math.ceil(length))
+    if start is not None and stop is not None:
+        if step is not None:
+            raise ValueError("it takes three of from, to, by and length.out")
+        return np.linspace(start, stop, len(counts))
+    step = 1.0 if step is None else step
+    return (1.0 if start is None else start) + step * counts if stop is None else stop - step * counts[::-1]
+
+
+def _counted(length: float) -> Floats:
+    if not 1 <= length <= MAX_SEQUENCE:
+        raise ValueError(f"it may hold from 1 to {MAX_SEQUENCE:,} numbers")
+    return np.arange(int(length), dtype=np.float64)
+
+
+_SAME_NAME = "log2 log10 log1p exp expm1 sqrt sign sin cos tan sinh cosh tanh"
 _INVERSES = "asin acos atan asinh acosh atanh"
 
 NUMERIC_FUNCTIONS: dict[str, Function] = {
     **{name: _mathematical(getattr(np, name)) for name in f"{_SAME_NAME} {_INVERSES}".split()},
-    **SUMMARIES,
+    **{name: _in_same_unit(getattr(np, name)) for name in ("abs", "floor", "trunc")},
+    "seq": seq,
     "I": lambda x: x,
     "offset": lambda object: object,
-    "ceiling": _mathematical(np.ceil),
+    "ceiling": _in_same_unit(np.ceil),
     "atan2": lambda y, x: elementwise(np.arctan2, y, x),
     "log": log,
     "round": round_,

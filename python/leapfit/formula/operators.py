@@ -3,15 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from leapfit.formula.collation import collation_key
 from leapfit.formula.limits import MAX_SEQUENCE
+from leapfit.formula.times import (
+    converted,
+    is_duration,
+    is_time,
+    moments_from_text,
+    on_one_scale,
+    time_arithmetic,
+)
 from leapfit.formula.values import (
-    SECONDS_PER_DAY,
+    MOMENTS,
+    PRECISIONS,
     Factor,
     Floats,
     Kind,
@@ -20,7 +30,9 @@ from leapfit.formula.values import (
     as_factor,
     as_numbers,
     logical,
+    looks_like_date,
     parse_number,
+    rounded_to,
 )
 
 _ARITHMETIC: dict[str, Callable[[Floats, Floats], Floats]] = {
@@ -41,7 +53,6 @@ _COMPARISONS: dict[str, np.ufunc] = {
     ">=": np.greater_equal,
 }
 _WHOLE = ("integer", "logical")
-_DATES = ("date", "datetime")
 
 
 def check_lengths(values: Sequence[Value]) -> int:
@@ -61,7 +72,8 @@ def elementwise(function: Callable[..., Any], *arguments: Value, kind: Kind = "r
     names = next((a.names for a in arguments if isinstance(a, Numbers) and a.values.ndim > 1), ())
     if names:
         arrays, kind = [array[:, None] if array.ndim == 1 else array for array in arrays], "real"
-    return Numbers(function(*arrays), kind, names=names)
+    is_bare = kind in MOMENTS and any(isinstance(a, Numbers) and a.is_bare for a in arguments)
+    return Numbers(function(*arrays), kind, names=names, is_bare=is_bare)
 
 
 def common_kind(values: Sequence[Value]) -> Kind:
@@ -73,12 +85,16 @@ def common_kind(values: Sequence[Value]) -> Kind:
 def unary(operator: str, value: Value) -> Value:
     if operator == "!":
         return elementwise(lambda x: np.where(np.isnan(x), np.nan, x == 0), value, kind="logical")
-    kind: Kind = "integer" if common_kind([value]) in _WHOLE else "real"
+    kind = common_kind([value])
+    if not is_duration(value):
+        kind = "integer" if kind in _WHOLE else "real"
     return elementwise(np.negative if operator == "-" else np.positive, value, kind=kind)
 
 
 def binary(operator: str, left: Value, right: Value) -> Value:
     if operator in _ARITHMETIC:
+        if isinstance(left, Numbers) and isinstance(right, Numbers) and (is_time(left) or is_time(right)):
+            return time_arithmetic(operator, left, right, partial(elementwise, _ARITHMETIC[operator]))
         whole = operator not in ("/", "^") and common_kind([left, right]) in _WHOLE
         return elementwise(_ARITHMETIC[operator], left, right, kind="integer" if whole else "real")
     if operator in _COMPARISONS:
@@ -101,22 +117,24 @@ def _or(x: Floats, y: Floats) -> Floats:
 
 
 def _like(value: Value, other: Value) -> Value:
-    """The value in the terms of the one it is compared with, where a date or single precision needs that."""
+    """The value in the terms of the one it is compared with, where bare dates or low precision need that."""
     if not isinstance(other, Numbers):
         return value
     if isinstance(value, Factor):
-        if other.kind not in _DATES:
+        if other.kind not in MOMENTS:
             return value
-        seconds = [pd.Timestamp(level).timestamp() for level in value.levels]
-        value = Numbers(value.spread(seconds, np.nan, np.float64), "datetime")
+        value = replace(moments_from_text(value, "UTC"), zone=None)
     if value.kind == "datetime" and other.kind == "date":
-        return Numbers(value.values / SECONDS_PER_DAY, "date")
-    if value.kind == "real" and other.kind == "single":  # so that a float32 0.1 equals the 0.1 in a formula
-        return Numbers(value.values.astype(np.float32).astype(np.float64), "single")
+        return converted(value, other)
+    if value.kind == "real" and other.kind in PRECISIONS:
+        return Numbers(rounded_to(value.values, other.kind), other.kind)
     return value
 
 
 def _comparable(left: Value, right: Value) -> tuple[Value, Value]:
+    if is_time(left) or is_time(right):
+        left, right = on_one_scale([left, right])
+        return left, right
     left = _like(left, right)
     return left, _like(right, left)
 
@@ -165,6 +183,8 @@ def _ranks(left: Value, right: Value, *, needs_order: bool) -> tuple[Numbers, Nu
             if isinstance(left, Numbers) or isinstance(right, Numbers):
                 # R would compare the number as text, by which "10" < 9.
                 as_numbers(left), as_numbers(right)
+            if dates := [level for level in levels if looks_like_date(level) and not level[:4].isdigit()]:
+                raise ValueError(f"dates such as {dates[0]!r} do not sort as text; read them with as.Date()")
             levels.sort(key=collation_key)
     rank = {level: i for i, level in enumerate(levels)}
     x, y = (

@@ -63,6 +63,7 @@ STRING: /"([^"\\]|\\.)*"|'([^'\\]|\\.)*'/
 """
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)")
 _CONTROLS = {"n": "\n", "t": "\t", "r": "\r"}
+_PYTHON_WORDS = {"and": "&", "or": "|", "not": "!", "in": "%in% c(...)", "is": "is.na() or =="}
 _CONTEXT = 40  # characters shown on each side of a syntax error
 
 
@@ -120,7 +121,19 @@ def _parser() -> Lark:
     )
 
 
-def _syntax_error(text: str, error: UnexpectedInput) -> ValueError:
+def _advice(token: Token, before: str) -> str:
+    """What to write in place of an unexpected token, which is often Python's way of saying it."""
+    for word in (*re.findall(r"\w+", before)[-1:], str(token)):
+        if word in _PYTHON_WORDS:
+            return f"; for Python's {word!r}, write {_PYTHON_WORDS[word]}"
+    if token.type in ("NAME", "NUMBER"):
+        return "; an operator is missing, or a column's name needs backticks, as in `net yield`"
+    if token.type == "COMPARE":
+        return "; join two comparisons with &, as in 1 < x & x < 3"
+    return {"=": "; to compare, write ==", "~": "; for 'not', write !"}.get(token, "")
+
+
+def _syntax_error(text: str, error: UnexpectedInput, *, is_formula: bool) -> ValueError:
     place = error.pos_in_stream or 0
     if isinstance(error, UnexpectedCharacters):
         problem = f"{error.char} is never closed" if error.char in "`'\"" else f"unexpected {error.char!r}"
@@ -128,13 +141,12 @@ def _syntax_error(text: str, error: UnexpectedInput) -> ValueError:
             problem += "; name columns directly, in backticks if they hold such characters"
     elif isinstance(error, UnexpectedToken) and error.token.type != "$END":
         problem = f"unexpected {error.token[:_CONTEXT]!r}"
-        if error.token.type in ("NAME", "NUMBER"):
-            problem += "; an operator is missing, or a column's name needs backticks, as in `net yield`"
+        problem += _advice(error.token, text[:place])
     else:
         place, problem = len(text.rstrip()), "it ends too soon"
         if text.count("(") > text.count(")"):
             problem = "a parenthesis is never closed"
-        elif "~" not in text:
+        elif is_formula and "~" not in text:
             problem = "it has no ~, as in 'y ~ x'"
     start = max(place - _CONTEXT, 0)
     excerpt = re.sub(r"\s", " ", text[start : place + _CONTEXT])
@@ -148,7 +160,7 @@ def _parse(text: str, start: str) -> Any:
     try:
         return _parser().parse(text, start=start)
     except UnexpectedInput as error:
-        raise _syntax_error(text, error) from None
+        raise _syntax_error(text, error, is_formula=start == "formula") from None
 
 
 def _checked(text: object) -> str:
@@ -169,6 +181,11 @@ def parse_trusted(text: str) -> tuple[Node | None, Node]:
 def parse_formula(text: str) -> tuple[Node | None, Node]:
     """The two sides of a formula. The left one may be absent."""
     return parse_trusted(_checked(text))
+
+
+def is_only_words(text: str) -> bool:
+    """Whether a text has no operator, not even one of Python's, so that it can only be a name."""
+    return bool(re.fullmatch(r"[\w\s.]*", text)) and _PYTHON_WORDS.keys().isdisjoint(text.split())
 
 
 @lru_cache(maxsize=64)

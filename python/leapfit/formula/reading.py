@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime
 import decimal
 import numbers
+from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
@@ -12,8 +13,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from leapfit.formula.clock import SECONDS_PER_DAY, Zone, plain_zone, seconds_of
 from leapfit.formula.limits import MAX_LEVELS
 from leapfit.formula.values import (
+    PRECISIONS,
     Factor,
     Kind,
     Numbers,
@@ -23,7 +26,8 @@ from leapfit.formula.values import (
     number_labels,
 )
 
-_EPOCH = np.datetime64(0, "s")
+_FLOAT_KINDS: dict[int, Kind] = {2: "half", 4: "single"}  # by the size in bytes
+_EXPRESSIONS = ("Expr", "Expression")  # of Polars and narwhals, and of Arrow and pandas
 
 
 def read_column(column: Any) -> Value:
@@ -38,8 +42,13 @@ def read_column(column: Any) -> Value:
         matrix = _from_numpy(column.to_numpy())
         return replace(matrix, names=tuple(map(str, column))) if isinstance(matrix, Numbers) else matrix
     library = type(column).__module__.partition(".")[0]
+    if any(base.__name__ in _EXPRESSIONS for base in type(column).__mro__):
+        raise ValueError(
+            f"it is an expression of {library}, which has no values yet. Give the values, or write the "
+            'expression as text, such as "1/w" or "x > 0"'
+        )
     if library == "pyarrow":
-        return read_column(column.to_pandas())
+        return _from_arrow(column)
     if library == "polars":
         return _from_polars(column) if hasattr(column, "dtype") else read_column(column.to_numpy())
     if library == "narwhals":
@@ -56,7 +65,7 @@ def is_scalar(column: Any) -> bool:
 
 def _number_kind(dtype: Any) -> Kind:
     if dtype.kind == "f":
-        return "single" if dtype.itemsize < 8 else "real"
+        return _FLOAT_KINDS.get(dtype.itemsize, "real")
     return "logical" if dtype.kind == "b" else "integer"
 
 
@@ -75,10 +84,12 @@ def _from_numpy(array: NDArray[Any]) -> Value:
         return Numbers(np.asarray(array, np.float64), _number_kind(array.dtype), kind != "f")
     if kind == "M":
         if np.datetime_data(array.dtype)[0] in "YMWD":
-            return Numbers((array - _EPOCH) / np.timedelta64(1, "D"), "date")
-        return Numbers((array - _EPOCH) / np.timedelta64(1, "s"), "datetime")
+            return Numbers(seconds_of(array) / SECONDS_PER_DAY, "date")
+        return Numbers(seconds_of(array), "datetime")
     if kind == "m":
-        return Numbers(array / np.timedelta64(1, "s"))
+        if np.datetime_data(array.dtype)[0] in "YM":
+            raise ValueError("it has durations in months or years, which have no fixed length")
+        return Numbers(seconds_of(array), "seconds")
     if kind in "OUST":
         return _from_objects(array.astype(object, copy=False))
     raise ValueError(f"its type, {array.dtype}, is neither numbers nor text")
@@ -106,7 +117,7 @@ def _from_extension(array: Any) -> Value:
     if isinstance(dtype, pd.ArrowDtype) and dtype.kind not in "fiub":
         return read_column(array.__arrow_array__())
     if isinstance(dtype, pd.DatetimeTZDtype):
-        return _from_numpy(array.tz_convert(None).to_numpy())
+        return Numbers(seconds_of(array.tz_convert(None).to_numpy()), "datetime", zone=plain_zone(dtype.tz))
     if isinstance(dtype, pd.SparseDtype) or dtype.kind not in "fiub":
         return _from_numpy(np.asarray(array))
     return Numbers(array.to_numpy(np.float64, na_value=np.nan), _number_kind(dtype.numpy_dtype))
@@ -121,7 +132,7 @@ def _labels(categories: pd.Index[Any]) -> list[str]:
     if categories.dtype.kind in "fbM":
         value = read_column(categories)
         if isinstance(value, Numbers):
-            return number_labels(value.values, value.kind)
+            return number_labels(value.values, value.kind, value.zone)
     return [_label(category) for category in categories.tolist()]
 
 
@@ -150,20 +161,58 @@ def _from_objects(array: NDArray[Any]) -> Value:
     if all_are(bool, np.bool_):
         return filled(present, "logical")
     if all_are(datetime.timedelta, np.timedelta64):
-        return filled(pd.to_timedelta(present).total_seconds(), "real")
+        return filled(seconds_of(pd.to_timedelta(present).to_numpy()), "seconds")
     if all_are(numbers.Real, decimal.Decimal, np.bool_):
-        kind: Kind = "integer" if all_are(numbers.Integral) else "single" if all_are(np.float32) else "real"
-        return filled(present, kind)
+        coarse = (kind for kind, dtype in PRECISIONS.items() if all_are(dtype))
+        return filled(present, "integer" if all_are(numbers.Integral) else next(coarse, "real"))
     if types == {datetime.date}:
         return filled(present.astype("datetime64[D]").astype(np.int64), "date")
     if all_are(datetime.date, np.datetime64):
         moments = pd.to_datetime(present, utc=True).tz_convert(None).to_numpy()
-        return filled((moments - _EPOCH) / np.timedelta64(1, "s"), "datetime")
+        return replace(filled(seconds_of(moments), "datetime"), zone=_common_zone(present))
     if all_are(str, bytes, numbers.Real, decimal.Decimal, np.bool_):  # numbers among text are text, as in R
         codes, distinct = pd.factorize(array)
         return labelled(codes, [_label(item) for item in distinct], is_text=True)
     found = " and ".join(sorted(found.__name__ for found in types))
+    if all_are(Hashable) and not any(issubclass(t, complex | np.complexfloating | slice) for t in types):
+        return _from_hashables(array, found)
     raise ValueError(f"it holds values of type {found}, which are neither numbers nor text")
+
+
+def _common_zone(moments: NDArray[Any]) -> Zone:
+    """The zone of some datetimes, or UTC if they have several."""
+    zones = {id(zone := getattr(moment, "tzinfo", None)): zone for moment in moments}
+    first, *others = map(plain_zone, zones.values())
+    if all(other == first for other in others):
+        return first
+    if first is None or None in others:
+        raise ValueError("some of its times have a time zone, and others have none")
+    return "UTC"
+
+
+def _from_hashables(array: NDArray[Any], type_name: str) -> Factor:
+    """Periods, intervals, times of day and the like, as levels in their own order if they have one."""
+    try:
+        codes, distinct = pd.factorize(array)
+    except TypeError as error:  # as for a tuple that holds a list
+        raise ValueError(f"its values cannot be levels: {error}") from None
+    factor = Factor(codes, tuple(map(_label, distinct)), is_text=True, object_type=type_name)
+    if len(set(factor.levels)) < len(factor.levels):
+        raise ValueError(f"it has values of type {type_name} that differ, but are written alike")
+    try:
+        order = sorted(range(len(distinct)), key=distinct.__getitem__)
+    except (TypeError, ValueError):
+        return factor
+    return replace(factor.recoded([factor.levels[i] for i in order]), object_type=type_name)
+
+
+def _from_arrow(column: Any) -> Value:
+    if hasattr(column, "as_py"):
+        return read_column(column.as_py())
+    value = read_column(column.to_pandas())
+    if isinstance(value, Numbers) and str(getattr(column, "type", "")).startswith(("int", "uint")):
+        return replace(value, kind="integer")  # a null has made floats of them
+    return value
 
 
 def _from_polars(series: Any) -> Value:
@@ -172,7 +221,10 @@ def _from_polars(series: Any) -> Value:
     dtype = series.dtype
     if dtype.is_numeric() or dtype == pl.Boolean:
         kind: Kind = "logical" if dtype == pl.Boolean else "integer" if dtype.is_integer() else "real"
-        return Numbers(series.cast(pl.Float64).to_numpy(), "single" if dtype == pl.Float32 else kind)
+        coarse: dict[str, Kind] = {"Float16": "half", "Float32": "single"}  # by name: old Polars lacks one
+        return Numbers(series.cast(pl.Float64).to_numpy(), coarse.get(str(dtype), kind))
+    if dtype == pl.Datetime:
+        return Numbers(seconds_of(series.to_numpy()), "datetime", zone=dtype.time_zone)
     if dtype not in (pl.String, pl.Categorical, pl.Enum):
         return _from_numpy(series.to_numpy())
     # Only an Enum has an order of its own: a Categorical's codes depend on what else was loaded.

@@ -12,15 +12,21 @@ import pandas as pd
 from leapfit.formula.collation import collation_key
 from leapfit.formula.dataset import Dataset
 from leapfit.formula.frames import Frame, read_vector
-from leapfit.formula.functions import SUMMARIES
 from leapfit.formula.guards import check_factor
-from leapfit.formula.parser import parse_expression
-from leapfit.formula.syntax import Call, Name, Node
+from leapfit.formula.hints import suggestion
+from leapfit.formula.parser import is_only_words, parse_expression
+from leapfit.formula.reading import read_column
+from leapfit.formula.syntax import Name, Node
 from leapfit.formula.terms import Formula
+from leapfit.formula.times import check_same_unit
 from leapfit.formula.values import Factor, Floats, Mask, Numbers, Rows, Value, as_numbers, logical_factor
 
 _PROBES = 500  # rows looked at before a long column is assumed complete
 _NARROW = 32  # terms
+_NOT_BOOLEAN = (
+    "subset must be boolean, with True for each row to keep; to choose rows by number, take them from the "
+    "data first, as with data.iloc[rows]"
+)
 
 
 class RowValues(NamedTuple):
@@ -144,7 +150,7 @@ class Sample:
             levels = list(factor.levels)
             if isinstance(value, Factor):
                 levels = factor.levels_in_use()
-                check_factor(node, factor, levels)
+                check_factor(node, factor, levels, self.dataset.value(node))
                 if factor.is_text:
                     levels.sort(key=collation_key)
             self.codings[node.text] = tuple(levels), self.dataset.contrast(node, factor)
@@ -199,24 +205,36 @@ def row_expression(text: str, frame: Frame) -> Node:
     try:
         return parse_expression(text)
     except ValueError:
-        raise frame.unknown(text) from None
+        if is_only_words(text) or suggestion(text, [name for name in frame.names if " " in name]):
+            raise frame.unknown(text) from None
+        raise
 
 
 def _read_extra(dataset: Dataset, argument: str, given: Any, needed: Mask | None) -> RowValues:
     if isinstance(given, RowValues):
         return given
     frame, expression = dataset.frame, None
-    if isinstance(given, str | Node):
-        try:
+    try:
+        if isinstance(given, str | Node):
             expression = row_expression(given, frame) if isinstance(given, str) else given
             value = dataset.value(expression)
-        except ValueError as error:
-            raise ValueError(f"{argument}: {error}") from None
-    else:
-        value = read_vector(given, argument, frame.index, frame.n_rows, needed)
+        else:
+            value = read_vector(given, argument, frame.index, frame.n_rows, needed)
+    except ValueError as error:
+        if argument == "subset" and _are_row_numbers(dataset, expression or given):
+            raise ValueError(_NOT_BOOLEAN) from None
+        raise ValueError(f"{argument}: {error}" if isinstance(given, str | Node) else str(error)) from None
     if argument == "subset" and getattr(value, "kind", "") != "logical":
-        raise ValueError("subset must be boolean, with True for each row to keep")
+        raise ValueError(_NOT_BOOLEAN)
     return RowValues(vector(value, argument), expression)
+
+
+def _are_row_numbers(dataset: Dataset, given: Any) -> bool:
+    try:
+        value = dataset.evaluate(given) if isinstance(given, Node) else read_column(given)
+    except (ValueError, OverflowError):
+        return isinstance(given, slice)
+    return getattr(value, "kind", "") in ("integer", "real")
 
 
 def choose_sample(
@@ -251,6 +269,7 @@ def choose_sample(
                 missing = absent if missing is None else missing | absent
             if argument == "subset":
                 chosen = extra.values != 0
+    _check_offsets(dataset, formula, extras)
     kept = _kept(chosen, missing)
     if kept is None or kept.all():
         return Sample(dataset, extras, None, 0, assumed_complete=assumed)
@@ -261,6 +280,13 @@ def choose_sample(
     if not len(rows):
         raise _no_rows(dataset, [*formula.used, *removed], extras)
     return Sample(dataset, extras, rows, n_chosen - len(rows), assumed_complete=assumed)
+
+
+def _check_offsets(dataset: Dataset, formula: Formula, extras: Extras) -> None:
+    argument = extras["offset"].expression if "offset" in extras else None
+    if formula.offsets or argument:
+        nodes = [node for node in (formula.response, *formula.offsets, argument) if node]
+        check_same_unit({node.text: dataset.value(node) for node in nodes})
 
 
 def _can_be_missing(dataset: Dataset, removed: Node) -> bool:
@@ -285,11 +311,7 @@ def _no_rows(dataset: Dataset, nodes: list[Node], extras: Extras) -> ValueError:
     details = ", ".join(f"{name} is missing in {counts[name]:,}" for name in worst)
     message = f"no row is complete: of {dataset.frame.n_rows:,} rows, {details}"
     for part in (part for node in nodes for part in node.walk()):
-        if (
-            isinstance(part, Call)
-            and part.function in SUMMARIES
-            and np.isnan(dataset.memory.get(part.text, {}).get("value", 0))
-        ):
+        if np.isnan(dataset.memory.get(part.text, {}).get("value", 0)).all():
             return ValueError(
                 f"{message}. {part.text} is NA if any value is, unless it is given na.rm = TRUE"
             )

@@ -78,9 +78,10 @@ def on_rows(column: Column, rows: Any, n_rows: int) -> Numbers:
 
 def with_columns(frame: Frame, more: Mapping[str, Callable[[], Value]]) -> Frame:
     """The frame with more columns, each made on first use."""
-    names = [*frame.names, *more]
+    shown = [*frame.names, *more]
+    names = [*shown, *frame.hidden]
 
     def read(j: int) -> Value:
         return more[names[j]]() if names[j] in more else frame.column(names[j])
 
-    return Frame(names, frame.n_rows, frame.index, read, is_partial=frame.is_partial)
+    return Frame(shown, frame.n_rows, frame.index, read, is_partial=frame.is_partial, hidden=frame.hidden)

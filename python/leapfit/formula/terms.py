@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from leapfit.formula.algebra import Expansion, combines_terms, is_offset
+from leapfit.formula.dialects import check_dialect
 from leapfit.formula.limits import MAX_CHARACTERS
 from leapfit.formula.parser import parse_formula
 from leapfit.formula.syntax import SUM, Chain, Name, Node, Number, enclosed, is_dot, joined, replace_dots
@@ -111,6 +112,7 @@ def _of_terms(
 
 @lru_cache(maxsize=256)
 def _updated(old: Formula, left: Node | None, right: Node) -> Formula:
+    check_dialect(right)
     response = old.response
     if left is not None:
         response = left if response is None else _substituted(left, response)
@@ -132,6 +134,7 @@ def _has_dot(right: Node) -> bool:
 
 @lru_cache(maxsize=256)
 def _expanded(left: Node | None, right: Node, columns: tuple[str, ...]) -> Formula:
+    check_dialect(right)
     in_response = set(left.names() if left else [])
     others = [Name(name) for name in columns if name not in in_response]
     if not others:

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from leapfit.formula.clock import SECONDS_PER_DAY, Zone, clock_labels
 from leapfit.formula.collation import collation_key
 from leapfit.formula.limits import MAX_LEVELS
 from leapfit.formula.syntax import number_text
@@ -20,12 +21,18 @@ Floats = NDArray[np.float64]
 Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
-# A date counts days and a datetime seconds, from 1970 in UTC, as R's Date and POSIXct do.
-Kind = Literal["real", "single", "integer", "logical", "date", "datetime"]
+# A date counts days and a datetime seconds, from 1970 in UTC, as R's Date and POSIXct do. A duration is
+# "days" if it lies between two dates, and else "seconds". "single" and "half" are float32 and float16.
+Kind = Literal["real", "single", "half", "integer", "logical", "date", "datetime", "days", "seconds"]
 
-SECONDS_PER_DAY = 86_400
+MOMENTS = ("date", "datetime")
+DURATIONS = ("days", "seconds")
+PRECISIONS: dict[Kind, Any] = {"half": np.float16, "single": np.float32}  # the coarsest first
 LOGICAL_LEVELS = ("FALSE", "TRUE")
 _DECIMAL = re.compile(r"[+-]?(([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?|Inf)")
+_DATE = re.compile(
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d{4}|\d\d?/\d\d?/\d\d)([ T]\d.*)?"
+)
 
 
 @dataclass(slots=True, eq=False)
@@ -36,12 +43,16 @@ class Numbers:
     kind: Kind = "real"
     finite: bool = False  # known to hold no NaN and no infinity
     names: tuple[str, ...] = ()  # of a matrix's columns
+    zone: Zone = None  # of a datetime
+    is_bare: bool = False  # from a model of format 1, whose expressions took any time for a plain number
 
     def __len__(self) -> int:
         return len(self.values)
 
     def take(self, rows: Rows) -> Numbers:
-        return Numbers(self.values.take(rows, axis=0), self.kind, self.finite, self.names)
+        return Numbers(
+            self.values.take(rows, axis=0), self.kind, self.finite, self.names, self.zone, self.is_bare
+        )
 
     def missing(self) -> Mask:
         missing = np.isnan(self.values)
@@ -57,6 +68,7 @@ class Factor:
     ordered: bool = False
     is_text: bool = False
     contrast: str | None = None  # set by C()
+    object_type: str = ""  # of a column of objects, such as periods, that are known here only by their labels
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -107,7 +119,7 @@ def labelled(
     return replace(factor.recoded(list(dict.fromkeys(labels))), is_text=is_text)
 
 
-def number_labels(values: Floats, kind: Kind) -> list[str]:
+def number_labels(values: Floats, kind: Kind, zone: Zone = None) -> list[str]:
     """R's `as.character` of numbers that are not missing."""
     if kind == "logical":
         return [LOGICAL_LEVELS[value != 0] for value in values.tolist()]
@@ -117,12 +129,10 @@ def number_labels(values: Floats, kind: Kind) -> list[str]:
                 "integers beyond 2^53 cannot be told apart as numbers; convert the column to text"
             )
         return [f"{value + 0.0:.0f}" for value in values.tolist()]
-    if kind in ("date", "datetime"):
-        seconds = values * SECONDS_PER_DAY if kind == "date" else values
-        moments = np.round(seconds * 1e6).astype("datetime64[us]")
-        return [str(moment).removesuffix(" 00:00:00") for moment in moments.tolist()]
-    if kind == "single":  # by its shortest spelling: 0.1, not 0.100000001490116
-        return [number_text(float(str(value))) for value in values.astype(np.float32)]
+    if kind in MOMENTS:
+        return clock_labels(values * SECONDS_PER_DAY if kind == "date" else values, zone)
+    if kind in PRECISIONS:  # by its shortest spelling: 0.1, not 0.100000001490116
+        return [number_text(float(str(value))) for value in values.astype(PRECISIONS[kind])]
     return [number_text(value) for value in values.tolist()]
 
 
@@ -135,14 +145,14 @@ def as_factor(value: Value) -> Factor:
     """R's `as.factor`: numbers in order of size, text in alphabetical order."""
     if isinstance(value, Factor):
         if not value.is_text:
-            return value
+            return replace(value, object_type="") if value.object_type else value
         check_level_count(len(value.levels))
         return value.recoded(sorted(value.levels_in_use(), key=collation_key))
     if value.values.ndim > 1:
         raise ValueError("a matrix cannot be a factor")
     codes, distinct = pd.factorize(value.values, sort=True)
     check_level_count(len(distinct))
-    return labelled(codes, number_labels(np.asarray(distinct), value.kind))
+    return labelled(codes, number_labels(np.asarray(distinct), value.kind, value.zone))
 
 
 def logical_factor(value: Numbers) -> Factor:
@@ -156,12 +166,25 @@ def parse_number(text: str) -> float:
     return float(text) if _DECIMAL.fullmatch(text.strip()) else math.nan
 
 
+def looks_like_date(text: str) -> bool:
+    return bool(_DATE.fullmatch(text.strip()))
+
+
+def rounded_to(values: Floats, kind: Kind) -> Floats:
+    """Numbers as a column of this kind would hold them, so that a float32 0.1 equals the 0.1 in a formula."""
+    return values.astype(PRECISIONS[kind]).astype(np.float64) if kind in PRECISIONS else values
+
+
 def as_numbers(value: Value) -> Floats:
     if isinstance(value, Numbers):
         return value.values
     stray = next((level for level in value.levels if math.isnan(parse_number(level))), None)
     example = f" such as {stray[:40]!r}" if stray is not None and value.is_text else ""
-    raise ValueError(f"numbers are needed, but it has {'text' if value.is_text else 'a factor'}{example}")
+    found = "text" if value.is_text else "a factor"
+    if value.object_type:
+        found = f"values of type {value.object_type}"
+    advice = "; as.Date() reads dates" if stray is not None and looks_like_date(stray) else ""
+    raise ValueError(f"numbers are needed, but it has {found}{example}{advice}")
 
 
 def value_state(value: Value) -> dict[str, Any]:
@@ -170,4 +193,6 @@ def value_state(value: Value) -> dict[str, Any]:
 
 
 def value_from_state(state: dict[str, Any]) -> Value:
-    return Factor(**state) if "codes" in state else Numbers(**state)
+    if "codes" in state:
+        return Factor(**state)
+    return Numbers(**state) if "is_bare" in state else Numbers(**state, is_bare=True)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
 from leapfit.formula import Formula, Term
-from leapfit.formula.frames import suggestion
+from leapfit.formula.hints import suggestion
 from leapfit.formula.syntax import Name
 from leapfit.model import Model
 

@@ -13,11 +13,13 @@ from matplotlib.axis import Axis
 
 from leapfit.arrays.solution import Interval
 from leapfit.formula import Frame
+from leapfit.formula.clock import SECONDS_PER_DAY, to_clock
 from leapfit.formula.reading import read_column
 from leapfit.formula.sample import row_expression, vector
 from leapfit.formula.syntax import Name
 from leapfit.formula.values import (
-    SECONDS_PER_DAY,
+    DURATIONS,
+    MOMENTS,
     Factor,
     Floats,
     Numbers,
@@ -79,6 +81,7 @@ class Variable:
         value = dataset.value(row_expression(name, dataset.frame))
         self.name, self._value = name, value if design.sample.rows is None else value.take(design.sample.rows)
         self._kind = getattr(value, "kind", "factor")
+        self._zone = getattr(value, "zone", None)
         self._most_levels = max(
             (
                 len(variable.levels)
@@ -120,18 +123,20 @@ class Variable:
         if self.levels:
             found, first = np.unique(self.values, return_index=True)
             return self._value.take(first[np.searchsorted(found, values)])
-        return Numbers(values, self._kind if self._kind in ("date", "datetime") else "real")  # type: ignore[arg-type]
+        if isinstance(self._value, Numbers) and self._kind in (*MOMENTS, *DURATIONS):
+            return Numbers(values, self._value.kind, zone=self._zone)
+        return Numbers(values)
 
     def text(self, value: float) -> str:
         if self._kind in ("date", "datetime") and not self.levels:
-            return number_labels(np.round([value]), self._kind)[0]  # type: ignore[arg-type]
+            return number_labels(np.round([value]), self._kind, self._zone)[0]  # type: ignore[arg-type]
         return self.levels[int(value)] if self.levels else f"{value:.4g}"
 
     def place(self, values: Floats) -> Floats:
         """Values as positions on an axis."""
         if self.levels or self._kind not in ("date", "datetime"):
             return values
-        days = values if self._kind == "date" else values / SECONDS_PER_DAY
+        days = values if self._kind == "date" else to_clock(values, self._zone) / SECONDS_PER_DAY
         return np.asarray(days + dates.date2num(np.datetime64(0, "s")))  # type: ignore[no-untyped-call]
 
     def mark(self, axis: Axis) -> None:

@@ -13,7 +13,7 @@ from leapfit.arrays.inputs import as_flag
 from leapfit.arrays.search import MOST_COLUMNS, number_groups
 from leapfit.formula import Design, Term
 from leapfit.formula.coding import term_block
-from leapfit.formula.frames import suggestion
+from leapfit.formula.hints import suggestion
 from leapfit.formula.values import Mask, Rows
 from leapfit.inference._arguments import one_of
 from leapfit.inference.scopes import own_terms

@@ -1,0 +1,150 @@
+"""The functions that convert between kinds of value, or pool values. See `functions` for the conventions."""
+
+from __future__ import annotations
+
+import datetime
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from leapfit.formula.clock import SECONDS_PER_DAY, to_clock
+from leapfit.formula.factors import with_levels
+from leapfit.formula.functions import Function, Memory, single_text
+from leapfit.formula.guards import MISSING_MARKS
+from leapfit.formula.operators import check_lengths, common_kind, elementwise
+from leapfit.formula.times import in_seconds, is_duration, is_time, on_one_scale, with_kind_of
+from leapfit.formula.values import (
+    Factor,
+    Numbers,
+    Value,
+    as_factor,
+    as_numbers,
+    check_level_count,
+    parse_number,
+)
+
+_TRUTH = {
+    **dict.fromkeys(["TRUE", "True", "true", "T"], 1),
+    **dict.fromkeys(["FALSE", "False", "false", "F"], 0),
+}
+_UNITS = {"secs": 1, "mins": 60, "hours": 3600, "days": SECONDS_PER_DAY, "weeks": 7 * SECONDS_PER_DAY}
+_YEAR_FIRST = re.compile(r"(\d{4})[-/](\d\d?)[-/](\d\d?)(?!\d)")
+_FIRST_DAY = datetime.date(1970, 1, 1)
+
+
+def as_numeric(x: Value, units: Value | None = None, *, memory: Memory) -> Numbers:
+    if units is not None:
+        if not (isinstance(x, Numbers) and is_duration(x)):
+            raise ValueError("units is for a duration")
+        if (unit := single_text(units, "units")) not in _UNITS:
+            raise ValueError(f"units must be one of {', '.join(_UNITS)}, not {unit!r}")
+        return Numbers(in_seconds(x) / _UNITS[unit])
+    if isinstance(x, Numbers):
+        return Numbers(x.values, "real", x.finite, x.names)
+    if x.is_text:
+        return Numbers(x.spread([parse_number(level) for level in x.levels], np.nan, np.float64))
+    if x.object_type:
+        raise ValueError(f"values of type {x.object_type} are not numbers; convert the column")
+    x = with_levels(x, memory.setdefault("levels", x.levels))
+    return Numbers(x.spread(range(1, len(x.levels) + 1), np.nan, np.float64))
+
+
+def as_integer(x: Value, *, memory: Memory) -> Value:
+    return elementwise(np.trunc, as_numeric(x, memory=memory), kind="integer")
+
+
+def as_logical(x: Value) -> Value:
+    if isinstance(x, Factor):
+        return Numbers(
+            x.spread([_TRUTH.get(level, np.nan) for level in x.levels], np.nan, np.float64), "logical"
+        )
+    return elementwise(lambda values: np.abs(np.sign(values)), x, kind="logical")
+
+
+def as_character(x: Value) -> Factor:
+    factor = x if isinstance(x, Factor) else as_factor(x)
+    return Factor(factor.codes, factor.levels, is_text=True)
+
+
+def as_date(
+    x: Value, format: Value | None = None, *, tz: Value | None = None, origin: Value | None = None
+) -> Numbers:
+    if isinstance(x, Factor):
+        layout = None if format is None else single_text(format, "format")
+        x = x.recoded(x.levels_in_use())
+        return Numbers(x.spread([_day(level, layout) for level in x.levels], np.nan, np.float64), "date")
+    if is_duration(x) or x.values.ndim > 1 or format is not None:
+        raise ValueError("it takes text, or else without a format a datetime or a count of days")
+    if x.kind == "datetime":
+        zone = x.zone if tz is None or x.zone is None else single_text(tz, "tz")
+        try:
+            return Numbers(to_clock(x.values, zone) // SECONDS_PER_DAY, "date")
+        except KeyError:
+            raise ValueError(f"{zone!r} is not a time zone") from None
+    days = x.values
+    if origin is not None and x.kind != "date":
+        days = elementwise(np.add, x, as_date(origin)).values
+    if np.any(np.abs(days) > (datetime.date.max - _FIRST_DAY).days):
+        raise ValueError("a number counts days from 1970, and this one is too large; a date goes in quotes")
+    return Numbers(days, "date")
+
+
+def _day(text: str, layout: str | None) -> float:
+    """The days from 1970 to the date that a text spells."""
+    text = text.strip()
+    if text.lower() in MISSING_MARKS:
+        return np.nan
+    if layout is not None:
+        try:
+            return (datetime.datetime.strptime(text, layout).date() - _FIRST_DAY).days
+        except (ValueError, re.error):
+            raise ValueError(f"{text[:40]!r} is not a date of the format {layout!r}") from None
+    if not (match := _YEAR_FIRST.match(text)):
+        raise ValueError(
+            f"{text[:40]!r} is not a date such as '2022-04-05'; give its format, as in format = '%d/%m/%Y'"
+        )
+    return _day("-".join(match.groups()), "%Y-%m-%d")
+
+
+def _on_shared_levels(values: Sequence[Value]) -> list[Factor]:
+    texts = [as_character(value) for value in values]
+    levels = list(dict.fromkeys(level for text in texts for level in text.levels))
+    return [text.recoded(levels) for text in texts]
+
+
+def combine(x: Value, *more: Value) -> Value:
+    values = [x, *more]
+    check_level_count(sum(map(len, values)))
+    if is_time(x) or all(isinstance(value, Numbers) for value in values):
+        values = on_one_scale(values)
+        pooled = np.concatenate([as_numbers(value).ravel() for value in values])
+        return with_kind_of(Numbers(pooled, common_kind(values)), values[0])
+    texts = _on_shared_levels(values)
+    return Factor(np.concatenate([text.codes for text in texts]), texts[0].levels, is_text=True)
+
+
+def ifelse(test: Value, yes: Value, no: Value) -> Value:
+    def choose(condition: np.ndarray, a: np.ndarray, b: np.ndarray, missing: float = np.nan) -> np.ndarray:
+        return np.where(np.isnan(condition), missing, np.where(condition != 0, a, b))
+
+    yes, no = on_one_scale([yes, no])
+    if isinstance(yes, Numbers) and isinstance(no, Numbers):
+        return with_kind_of(elementwise(choose, test, yes, no, kind=common_kind([yes, no])), yes)
+    check_lengths([test, yes, no])
+    if as_numbers(test).ndim > 1:
+        raise ValueError("a matrix cannot choose among texts")
+    a, b = _on_shared_levels([yes, no])  # a factor gives its labels; R gives its codes
+    return Factor(choose(as_numbers(test), a.codes, b.codes, -1), a.levels, is_text=True)
+
+
+CONVERSIONS: dict[str, Function] = {
+    "as.numeric": as_numeric,
+    "as.double": as_numeric,
+    "as.integer": as_integer,
+    "as.logical": as_logical,
+    "as.character": as_character,
+    "as.Date": as_date,
+    "c": combine,
+    "ifelse": ifelse,
+}

@@ -1,0 +1,75 @@
+"""Refusals of formulas that R's rules would read as something that their writer did not mean.
+
+They apply to what a user types. A formula that a model already has is not checked again.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from leapfit.formula.algebra import combines_terms
+from leapfit.formula.syntax import AND, COMPARISON, OR, SUM, Chain, Node, Number, is_dot
+
+_CROSSING = frozenset(["*", "/", ":"])
+
+
+def check_dialect(right: Node) -> None:
+    """Refuse a right-hand side in which an operator would silently do nothing, or swallow other terms."""
+    for node in _term_level(right):
+        if isinstance(node, Chain) and node.binding == OR:
+            _refuse_bar(node)
+        elif isinstance(node, Chain) and node.operators == ("^",):
+            _check_power(node)
+        elif isinstance(node, Chain) and _CROSSING.issuperset(node.operators):
+            _check_product(node)
+    if right.binding in (AND, COMPARISON) and any(side.binding == SUM for side in right.children):
+        raise ValueError(
+            f"all of {right.text[:200]} would be one TRUE or FALSE variable. Put the comparison inside I(), "
+            "as in x + I(z > 0)"
+        )
+
+
+def _term_level(node: Node) -> Iterator[Node]:
+    """The operations on terms, and the variables that they join."""
+    yield node
+    if combines_terms(node):
+        for child in node.children:
+            yield from _term_level(child)
+
+
+def _is_variable(node: Node) -> bool:
+    return not (combines_terms(node) or isinstance(node, Number) or is_dot(node))
+
+
+def _refuse_bar(node: Chain) -> None:
+    text = node.text[:200]
+    if text.startswith(("1 |", "1 + ", "0 + ")):
+        raise ValueError(f"({text}) is a random effect, and lm fits fixed effects only")
+    raise ValueError(
+        f"{text} cannot be a term: lm has no | for fixed effects, random effects or instruments. For an "
+        f"intercept in each group, add factor({node.children[-1].text[:200]}). For 'or', write I({text})"
+    )
+
+
+def _check_power(node: Chain) -> None:
+    base, exponent = node.children
+    parts = list(_term_level(base))
+    if any(map(is_dot, parts)) or not isinstance(exponent, Number) or exponent.value < 2:
+        return  # a dot may stand for any number of terms, and the expansion refuses other exponents
+    variables = {part.text for part in parts if _is_variable(part)}
+    operators = {op for part in parts if isinstance(part, Chain) for op in part.operators}
+    if len(variables) < 2 or operators.isdisjoint("+*/"):
+        raise ValueError(
+            f"{node.text} is no power: in a formula ^ crosses terms, as in (a + b)^2, and here it has "
+            f"nothing to cross. Write I({node.text})"
+        )
+
+
+def _check_product(node: Chain) -> None:
+    is_square = any(a.text == b.text and _is_variable(a) for a, b in pairwise(node.children))
+    if is_square or any(isinstance(child, Number) and child.value in (0, 1) for child in node.children):
+        arithmetic = node.text.replace(":", " * ")
+        raise ValueError(
+            f"{node.text} is no arithmetic: in a formula *, / and : cross terms. Write I({arithmetic})"
+        )
