@@ -76,6 +76,16 @@ def test_low_precision_is_labelled_compared_and_cut_as_it_is_written(d):
         assert lf.lm("y ~ cut(v, c(0, 0.1, 0.3))", d).nobs == 16
 
 
+@pytest.mark.parametrize("holder", [pd.DataFrame, pa.table, pl.DataFrame])
+def test_a_half_precision_sum_is_aliased(holder):
+    y, a, b, c = np.random.default_rng(0).normal(size=(4, 40)).astype(np.float16)
+    if holder is pl.DataFrame and not hasattr(pl, "Float16"):
+        pytest.skip("this Polars has no float16")
+    data = holder({"y": y, "a": a, "b": b, "total": a + b, "c": c.astype(float)})
+    for right in "a + b + total", "a + b + I(2 * total)", "(a + b + total):c":
+        assert lf.lm(f"y ~ {right}", data).aliased.tolist() == [False, False, False, True]
+
+
 def test_arrow_integers_with_a_null_stay_integers(d):
     table = pa.table({"y": d.y, "v": [None, *[7, 100_000, 7] * 5], "id": [None, *[2**60, 2**60 + 1, 5] * 5]})
     for data in table, pl.from_arrow(table).cast({"v": pl.Int128}):

@@ -1,11 +1,14 @@
 """Random formulas and frames, each with the R code that makes the same."""
 
+import contextlib
 import json
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from leapfit.formula.dialects import check_dialect
+from leapfit.formula.parser import parse_formula
 from report.live_r import literal
 
 NUMERIC = ["x", "z", "u", "`net gain`", "k"]
@@ -106,6 +109,15 @@ def _expression(rng, pool, depth):
 
 
 def random_case(rng):
+    """A case that is not refused on purpose, as x * x and (x + 1)^2 are."""
+    while True:
+        case = _any_case(rng)
+        with contextlib.suppress(ValueError):
+            check_dialect(parse_formula(case.formula)[1])
+            return case
+
+
+def _any_case(rng):
     data = random_frame(rng)
     groups = rng.choice(4, rng.integers(3, 7), p=[0.35, 0.3, 0.22, 0.13])
     pool = [rng.choice([NUMERIC, FACTORS, OF_NUMBERS, OF_FACTORS][group]) for group in groups]

@@ -23,6 +23,8 @@ def _from_format_1(kind: str, state: State) -> State:
         return state | {key: frame_state(state[key]) for key in _FRAMES_1[kind]}
     if kind in ("model", "best_subsets", "all_subsets"):
         return state | {"design": _design_from_format_1(state["design"])}
+    if kind == "fit" and isinstance(state["x"], list):
+        state = state | {"x": [(*arrays, "f" if is_single else "d") for *arrays, is_single in state["x"]]}
     if kind == "factor":
         return state | {"weighted": state["log_weights"] != 0}
     if kind == "fit" and state["weights"] is not None:  # their logarithms may sum to 0
@@ -38,9 +40,16 @@ def _from_format_1(kind: str, state: State) -> State:
 def _design_from_format_1(design: State) -> State:
     if design["index"] is not None:
         design = design | {"index": index_state(_index_of_format_1(design["index"]))}
+    for part in ("columns", "constants", "computed"):
+        design = design | {part: {name: _value_from_format_1(value) for name, value in design[part].items()}}
     if "sources" in design:
         design = design | {"sources": list(map(_design_from_format_1, design["sources"]))}
     return design
+
+
+def _value_from_format_1(value: State) -> State:
+    """Format 1 knew no zones or durations, and its models computed with times as with plain numbers."""
+    return value if "codes" in value else value | {"is_bare": True}
 
 
 def _index_of_format_1(state: State) -> Any:

@@ -109,7 +109,7 @@ def _vector_state(vector: Any) -> State:
                 "ordered": array.ordered,
             }
         case pd.DatetimeTZDtype():
-            return {"type": "zoned", "utc": array.tz_convert(None).to_numpy(), "zone": _zone_state(dtype.tz)}
+            return {"type": "zoned", "utc": array.tz_convert(None).to_numpy(), "zone": zone_state(dtype.tz)}
         case pd.PeriodDtype():
             return {"type": "periods", "ordinals": array.asi8, "dtype": str(dtype)}
         case pd.IntervalDtype():
@@ -173,7 +173,7 @@ def _arrow_from_state(state: State) -> pd.Series[Any]:
     return pd.Series(pd.arrays.ArrowExtensionArray(pa.array(values, arrow_type)))
 
 
-def _zone_state(zone: datetime.tzinfo | None) -> str | datetime.tzinfo | None:
+def zone_state(zone: datetime.tzinfo | None) -> str | datetime.tzinfo | None:
     """A time zone's name if it has one, which spares a dependence on pytz."""
     name: str | None = zone.key if isinstance(zone, ZoneInfo) else getattr(zone, "zone", None)
     if name is None and zone is not None and (offset := zone.utcoffset(None)) is not None:
@@ -191,7 +191,7 @@ def _scalar_state(value: Any) -> Any:
         return {"type": "NA" if value is pd.NA else "NaT"}
     match value:
         case pd.Timestamp():
-            return {"type": "timestamp", "utc": value.to_datetime64(), "zone": _zone_state(value.tz)}
+            return {"type": "timestamp", "utc": value.to_datetime64(), "zone": zone_state(value.tz)}
         case pd.Timedelta():
             return {"type": "timedelta", "value": value.to_timedelta64()}
         case pd.Period():

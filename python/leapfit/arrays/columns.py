@@ -21,14 +21,14 @@ class Column(NamedTuple):
     values: NDArray[Any] | None = None
     codes: NDArray[np.int32] | None = None
     lookup: NDArray[np.float64] | None = None
-    single_precision: bool = False  # the values came as float32, which loosens the rank rule
+    widened_from: str = "d"  # the type code of floats that came narrower, which loosens the rank rule
 
     @property
     def type_code(self) -> str:
         """NumPy's code for the type in which the values came."""
-        if self.single_precision:
-            return "f"
-        return "d" if self.values is None else self.values.dtype.char
+        if self.widened_from != "d" or self.values is None:
+            return self.widened_from
+        return self.values.dtype.char
 
 
 class Columns(NamedTuple):

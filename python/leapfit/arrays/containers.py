@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-_UNNAMED_INDEX = re.compile(r"__index_level_\d+__")  # what PyArrow calls the column for a pandas index
+UNNAMED_INDEX = re.compile(r"__index_level_\d+__")  # what PyArrow calls the column for a pandas index
 
 
 def library(values: object) -> str:
@@ -68,7 +68,7 @@ def _from_polars(name: str, values: Any) -> Any:
     if not is_frame(values):
         return values.cast(float) if has_wide_integers(values) else values
     wide = [column.cast(float) for column in values.get_columns() if has_wide_integers(column)]
-    index = list(filter(_UNNAMED_INDEX.fullmatch, values.columns))
+    index = list(filter(UNNAMED_INDEX.fullmatch, values.columns))
     return values.with_columns(wide).drop(index) if wide or index else values
 
 
@@ -89,7 +89,7 @@ def _decoded(array: Any) -> Any:
 def _arrow_index(name: str, table: Any) -> set[str]:
     """The names of the columns in which an Arrow table keeps the index of the pandas frame that it was."""
     names = table.column_names
-    unnamed = set(filter(_UNNAMED_INDEX.fullmatch, names))
+    unnamed = set(filter(UNNAMED_INDEX.fullmatch, names))
     metadata = table.schema.pandas_metadata or {"index_columns": (), "columns": ()}
     named = [label for label in metadata["index_columns"] if label in names and label not in unnamed]
     # The metadata outlive a selection, which may have asked for the index or only have left it in.

@@ -407,7 +407,7 @@ class Fit(Solution):
         x, y = state["x"], state["y"]
         if isinstance(x, list):
             x = Columns(
-                [Column(v, _aligned(codes), _aligned(lookup), single) for v, codes, lookup, single in x],
+                [Column(v, _aligned(codes), _aligned(lookup), code) for v, codes, lookup, code in x],
                 len(y),
             )
         self._rows, self._fingerprint = Rows(x, y, _aligned(state["weights"])), None

@@ -21,13 +21,6 @@ _SECOND = np.timedelta64(1, "s")
 _UNAMBIGUOUS_DATE = re.compile(r"\s*\d{4}(\D|\d{4}|$)|(?=.*\b[A-Za-z]{3}).*\b\d{4}\b")  # 2022-4-5, 5 Apr 2022
 
 
-def plain_zone(zone: datetime.tzinfo | None) -> Zone:
-    """A zone by its name, which unlike the object is plain data."""
-    if isinstance(zone, datetime.timezone):
-        return str(datetime.timezone(zone.utcoffset(None)))
-    return getattr(zone, "key", None) or getattr(zone, "zone", None) or zone
-
-
 def seconds_of(times: NDArray[Any]) -> NDArray[np.float64]:
     """The seconds in each timedelta64, or from 1970 to each datetime64."""
     return np.asarray((times - _EPOCH if times.dtype.kind == "M" else times) / _SECOND)

@@ -17,6 +17,8 @@ from leapfit.formula.limits import MAX_COLUMNS, MAX_PRODUCTS
 from leapfit.formula.terms import Formula, Term
 from leapfit.formula.values import PRECISIONS, Factor, Floats, Numbers, Value
 
+_NARROWEST_FIRST = "efd"  # the type codes of float16, float32 and float64
+
 
 class Block(NamedTuple):
     """The columns of one term."""
@@ -94,10 +96,10 @@ def term_block(term: Term, full: frozenset[str], variables: Mapping[str, Value])
 
 
 def _numeric_block(label: str, value: Numbers) -> Block:
-    single = value.kind in PRECISIONS
+    code = np.dtype(PRECISIONS.get(value.kind, np.float64)).char
     if value.values.ndim == 1:
-        return Block([label], [Column(value.values, None, None, single)])
-    columns = [Column(values, None, None, single) for values in np.ascontiguousarray(value.values.T)]
+        return Block([label], [Column(value.values, None, None, code)])
+    columns = [Column(values, None, None, code) for values in np.ascontiguousarray(value.values.T)]
     return Block([label + name for name in value.names], columns)
 
 
@@ -138,7 +140,7 @@ def _crossed(left: Block, right: Block, n_cells: int, label: str) -> Block:
                 times(a.values, b.values),
                 codes,
                 by_cell(a.lookup, b.lookup),
-                a.single_precision or b.single_precision,
+                min(a.widened_from, b.widened_from, key=_NARROWEST_FIRST.index),
             )
             for b in right.columns
             for a in left.columns

@@ -68,7 +68,8 @@ def _check_power(node: Chain) -> None:
 
 def _check_product(node: Chain) -> None:
     is_square = any(a.text == b.text and _is_variable(a) for a, b in pairwise(node.children))
-    if is_square or any(isinstance(child, Number) and child.value in (0, 1) for child in node.children):
+    first = node.children[0]
+    if is_square or (isinstance(first, Number) and first.value == 1 and node.operators[0] != ":"):
         arithmetic = node.text.replace(":", " * ")
         raise ValueError(
             f"{node.text} is no arithmetic: in a formula *, / and : cross terms. Write I({arithmetic})"

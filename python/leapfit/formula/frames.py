@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from leapfit.arrays.containers import UNNAMED_INDEX, is_dask
 from leapfit.arrays.inputs import BLOCK_CELLS
 from leapfit.formula.hints import column_hint
 from leapfit.formula.reading import is_scalar, read_column
@@ -19,7 +19,6 @@ from leapfit.formula.values import Factor, Mask, Numbers, Rows, Value
 _COPY_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
 _SMALL_CELLS = 1_000_000  # data of this size are simply copied
 _BLOCK_KINDS: dict[Any, Any] = {np.dtype(np.float64): "real", np.dtype(np.int64): "integer"}
-_STORED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")  # as Parquet files name one
 _TWO_LEVELS = (
     "; its columns are a MultiIndex, so give them plain names, as with "
     "data.columns = ['_'.join(filter(None, key)) for key in data.columns]"
@@ -114,7 +113,7 @@ def copied(value: Value) -> Value:
 
 
 def _aligned(vector: Any, index: pd.Index[Any] | None, n_rows: int, needed: Mask | None = None) -> Value:
-    if _is_dask(vector):
+    if is_dask(vector):
         vector = vector.compute()  # for its labels, since its rows may come in any order
     value = read_column(vector)
     is_labelled = isinstance(vector, pd.Series | pd.DataFrame)
@@ -167,7 +166,7 @@ def open_frame(data: Any, wanted: Sequence[str] = (), argument: str = "data") ->
         return _open_mapping(data, wanted)
     if isinstance(data, np.ndarray) and data.dtype.names:
         return _open_mapping({name: data[name] for name in data.dtype.names}, wanted)
-    if _is_dask(data):
+    if is_dask(data):
         raise TypeError(
             f"{argument} is a Dask collection, and a formula needs its data in memory. Call its compute() "
             "first, or give its columns to ols, which reads them in parts"
@@ -255,7 +254,7 @@ def _open_other(data: Any, wanted: Sequence[str], argument: str) -> Frame:
         def column(j: int) -> Any:
             return snapshot.get_column(names[j])
 
-    is_hidden = [name in index_columns or bool(_STORED_INDEX.fullmatch(name)) for name in names]
+    is_hidden = [name in index_columns or bool(UNNAMED_INDEX.fullmatch(name)) for name in names]
     order = sorted(range(len(names)), key=is_hidden.__getitem__)
     ordered, n_shown = [names[j] for j in order], is_hidden.count(False)
 
@@ -263,7 +262,3 @@ def _open_other(data: Any, wanted: Sequence[str], argument: str) -> Frame:
         return _owned(read_column(column(order[j])), len(names), wanted)
 
     return Frame(ordered[:n_shown], n_rows, None, read, hidden=ordered[n_shown:])
-
-
-def _is_dask(data: Any) -> bool:
-    return hasattr(type(data), "__dask_graph__")

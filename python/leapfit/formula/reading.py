@@ -13,7 +13,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from leapfit.formula.clock import SECONDS_PER_DAY, Zone, plain_zone, seconds_of
+from leapfit._stored.tables import zone_state
+from leapfit.formula.clock import SECONDS_PER_DAY, Zone, seconds_of
 from leapfit.formula.limits import MAX_LEVELS
 from leapfit.formula.values import (
     PRECISIONS,
@@ -117,7 +118,7 @@ def _from_extension(array: Any) -> Value:
     if isinstance(dtype, pd.ArrowDtype) and dtype.kind not in "fiub":
         return read_column(array.__arrow_array__())
     if isinstance(dtype, pd.DatetimeTZDtype):
-        return Numbers(seconds_of(array.tz_convert(None).to_numpy()), "datetime", zone=plain_zone(dtype.tz))
+        return Numbers(seconds_of(array.tz_convert(None).to_numpy()), "datetime", zone=zone_state(dtype.tz))
     if isinstance(dtype, pd.SparseDtype) or dtype.kind not in "fiub":
         return _from_numpy(np.asarray(array))
     return Numbers(array.to_numpy(np.float64, na_value=np.nan), _number_kind(dtype.numpy_dtype))
@@ -182,7 +183,7 @@ def _from_objects(array: NDArray[Any]) -> Value:
 def _common_zone(moments: NDArray[Any]) -> Zone:
     """The zone of some datetimes, or UTC if they have several."""
     zones = {id(zone := getattr(moment, "tzinfo", None)): zone for moment in moments}
-    first, *others = map(plain_zone, zones.values())
+    first, *others = map(zone_state, zones.values())
     if all(other == first for other in others):
         return first
     if first is None or None in others:

@@ -16,7 +16,7 @@ from leapfit.formula.frames import Frame
 from leapfit.formula.sample import missing_rows
 from leapfit.formula.syntax import Name, Node
 from leapfit.formula.terms import Term
-from leapfit.formula.values import Numbers, Value
+from leapfit.formula.values import PRECISIONS, Numbers, Value
 
 
 class Split(NamedTuple):
@@ -73,7 +73,8 @@ def on_rows(column: Column, rows: Any, n_rows: int) -> Numbers:
     """A column that is known on some of a frame's rows, and missing on the others."""
     values = np.full(n_rows, np.nan)
     values[rows] = Columns([column], len(rows)).dense()[:, 0]
-    return Numbers(values, "single" if column.single_precision else "real")
+    narrow = (kind for kind, dtype in PRECISIONS.items() if np.dtype(dtype).char == column.type_code)
+    return Numbers(values, next(narrow, "real"))
 
 
 def with_columns(frame: Frame, more: Mapping[str, Callable[[], Value]]) -> Frame:

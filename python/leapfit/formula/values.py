@@ -193,6 +193,4 @@ def value_state(value: Value) -> dict[str, Any]:
 
 
 def value_from_state(state: dict[str, Any]) -> Value:
-    if "codes" in state:
-        return Factor(**state)
-    return Numbers(**state) if "is_bare" in state else Numbers(**state, is_bare=True)
+    return Factor(**state) if "codes" in state else Numbers(**state)

@@ -28,7 +28,7 @@ def _numbers(frame: Frame, names: Sequence[str]) -> dict[str, Floats]:
 def _numeric_names(frame: Frame) -> list[str]:
     def is_numeric(name: str) -> bool:
         try:
-            return getattr(frame.column(name), "kind", "") in ("real", "single", "integer")
+            return getattr(frame.column(name), "kind", "") in ("real", "single", "half", "integer", "seconds")
         except ValueError:
             return False
 
