@@ -68,6 +68,7 @@ def lm(
         default is "poly" for an ordered factor and "treatment" for any other.
     functions : mapping, optional
         Your own functions and constants, by the names that the formula uses. A function gets NumPy arrays.
+        The model predicts only with functions that work row by row.
     tol, threads : optional
         As for `ols`.
 
