@@ -219,6 +219,9 @@ IN_MEMORY = {
     "add": lambda f: lf.RunningQR(2).add(f[AB].values, f.y.values).solve().coef,
     "predict": lambda f: lf.ols(TALL[AB], TALL.y).predict(f[AB]),
     "cv_subsets": lambda f: lf.cv_subsets(f[AB], f.y).error,
+    "lm of a dict": lambda f: lf.lm("y ~ a", {"y": f.y, "a": f.a}).coef.to_numpy(),
+    "cor_test": lambda f: lf.cor_test(f.a, f.y).estimate,
+    "paired t_test": lambda f: lf.t_test(f.a, f.y, paired=True).statistic,
     "estimator": lambda f: BestSubsetRegressor().fit(f[AB], f.y).coef_,
 }
 

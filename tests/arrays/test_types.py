@@ -119,7 +119,7 @@ def test_a_null_among_integers_is_refused(values):
 
 
 @each_call
-@pytest.mark.parametrize("name", [None, "id"])
+@pytest.mark.parametrize("name", [None, "id", "__null_dask_index__"])
 def test_the_index_of_an_arrow_table_is_no_column(call, name):
     frame = pd.DataFrame(X[:, :2], pd.Index(rng.permutation(40), name=name), ["a", "b"])
     assert_close(call(pa.table(frame), y), call(X[:, :2], y))

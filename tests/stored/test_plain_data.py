@@ -10,9 +10,9 @@ import sys
 from decimal import Decimal
 from fractions import Fraction
 from importlib import import_module
+from types import MappingProxyType
 from uuid import UUID
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -20,6 +20,8 @@ from pandas.testing import assert_frame_equal, assert_index_equal
 
 import leapfit as lf
 from leapfit._stored import kinds
+from leapfit.formula.values import Factor, Numbers
+from leapfit.model import storage
 from stored.kinds import KINDS, numbers
 
 DATA = pd.DataFrame({"y": [1, 4, 2, 8, 5, 7.0], "x": [1, 2, 3, 4, 5, 7.0]})
@@ -110,6 +112,10 @@ def test_the_keys_of_a_kind_leave_out_no_field(name):
     assert {*kind.keys, *kind.frames} == {field.name for field in fields}
 
 
+def test_the_keys_of_a_value_leave_out_no_field():
+    assert (Numbers.__slots__, Factor.__slots__) == (storage._NUMBERS_KEYS, storage._FACTOR_KEYS)
+
+
 @each_index
 def test_row_labels_keep_their_type(index):
     model = lf.lm("y ~ x", DATA.set_axis(index))
@@ -150,6 +156,15 @@ def test_labels_of_the_users_own_class_pickle_themselves():
 def test_labels_of_rows_that_were_not_given_are_not_stored():
     index = pd.MultiIndex.from_arrays([[*"abcde", "confidential"], range(6)])
     assert b"confidential" not in pickle.dumps(lf.lm("y ~ x", DATA.set_axis(index)[:5]))
+
+
+@pytest.mark.parametrize(
+    "term", ["t", "I(t - min(t))", "factor(month)", "band", "cut(x, quantile(x), include.lowest = TRUE)"]
+)
+def test_a_model_of_times_and_bins_is_stored_as_plain_data(term):
+    data = DATA.assign(t=OSLO, month=MONTHS[[0, 1] * 3], band=pd.cut(DATA.x, 2))
+    model = lf.lm(f"y ~ {term}", data, contrasts=MappingProxyType({}), weights=data.x)
+    assert list(reloaded(model).predict(data)) == pytest.approx(list(model.fitted))
 
 
 def test_everything_opens_without_pyarrow(tmp_path):

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-UNNAMED_INDEX = re.compile(r"__index_level_\d+__")  # what PyArrow calls the column for a pandas index
+# What PyArrow and Dask call the column in which they keep a pandas index that has no name.
+UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 
 
 def library(values: object) -> str:

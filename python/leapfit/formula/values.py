@@ -185,12 +185,3 @@ def as_numbers(value: Value) -> Floats:
         found = f"values of type {value.object_type}"
     advice = "; as.Date() reads dates" if stray is not None and looks_like_date(stray) else ""
     raise ValueError(f"numbers are needed, but it has {found}{example}{advice}")
-
-
-def value_state(value: Value) -> dict[str, Any]:
-    """A value as plain data."""
-    return {name: getattr(value, name) for name in value.__slots__}
-
-
-def value_from_state(state: dict[str, Any]) -> Value:
-    return Factor(**state) if "codes" in state else Numbers(**state)

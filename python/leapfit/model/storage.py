@@ -17,7 +17,10 @@ from leapfit.formula.parser import parse_trusted
 from leapfit.formula.sample import RowValues
 from leapfit.formula.split import Split, SplitDataset, splits_of
 from leapfit.formula.syntax import Call, Node
-from leapfit.formula.values import value_from_state, value_state
+from leapfit.formula.values import Factor, Numbers, Value
+
+_NUMBERS_KEYS = ("values", "kind", "finite", "names", "zone", "is_bare")
+_FACTOR_KEYS = ("codes", "levels", "ordered", "is_text", "contrast", "object_type")
 
 
 def design_state(design: Design) -> State:
@@ -30,10 +33,12 @@ def design_state(design: Design) -> State:
         "written": formula.written,
         "n_rows": dataset.frame.n_rows,
         "index": None if dataset.frame.index is None else index_state(dataset.frame.index),
-        "columns": {name: value_state(dataset.frame.column(name)) for name in dataset.columns_of(nodes)},
-        "constants": {name: value_state(value) for name, value in dataset.constants.items() if name in names},
+        "columns": {name: _value_state(dataset.frame.column(name)) for name in dataset.columns_of(nodes)},
+        "constants": {
+            name: _value_state(value) for name, value in dataset.constants.items() if name in names
+        },
         "computed": {
-            n.text: value_state(dataset.computed[n.text]) for n in nodes if n.text in dataset.computed
+            n.text: _value_state(dataset.computed[n.text]) for n in nodes if n.text in dataset.computed
         },
         "memory": {call.text: dataset.memory[call.text] for call in calls if dataset.memory.get(call.text)},
         "functions": sorted(
@@ -64,12 +69,12 @@ def design_from_state(state: State) -> Design:
         list(state["columns"]),
         state["n_rows"],
         index,
-        lambda j: value_from_state(columns[j]),
+        lambda j: _value_from_state(columns[j]),
         is_partial=True,
     )
     dataset = Dataset(frame, {name: _withheld(name) for name in state["functions"]}, state["contrasts"])
-    dataset.constants = {name: value_from_state(value) for name, value in state["constants"].items()}
-    dataset.computed = {label: value_from_state(value) for label, value in state["computed"].items()}
+    dataset.constants = {name: _value_from_state(value) for name, value in state["constants"].items()}
+    dataset.computed = {label: _value_from_state(value) for label, value in state["computed"].items()}
     dataset.memory = dict(state["memory"])
     if "splits" in state:
         sources = list(map(design_from_state, state["sources"]))
@@ -81,6 +86,16 @@ def design_from_state(state: State) -> Design:
     sample = Sample(dataset, extras, state["rows"], state["n_missing"])
     sample.codings = dict(state["codings"])
     return Design(_formula(state["formula"], state["written"]), sample)
+
+
+def _value_state(value: Value) -> State:
+    return {
+        key: getattr(value, key) for key in (_FACTOR_KEYS if isinstance(value, Factor) else _NUMBERS_KEYS)
+    }
+
+
+def _value_from_state(state: State) -> Value:
+    return Factor(**state) if "codes" in state else Numbers(**state)
 
 
 @lru_cache(maxsize=256)
