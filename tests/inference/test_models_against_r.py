@@ -34,7 +34,8 @@ def marginal(rng):
 
 def comparison(rng):
     m, code = case(rng)
-    others = [f". ~ {' + '.join(random_terms(rng)) or 1}" for _ in range(2)]
+    larger = " + ".join([".", *random_terms(rng)])
+    others = [f". ~ {larger}", ". ~ 1" if m.intercept else ". ~ 0"]
     updates = ", ".join(f"update(m, {other})" for other in others)
     return f"{code} print(anova(m, {updates}))", lf.anova(m, *map(m.update, others))
 

@@ -39,6 +39,38 @@ def test_type_3_refuses_a_formula_whose_fit_depends_on_the_contrasts(cars):
         lf.anova(lf.lm("mpg ~ wt:hp + wt:factor(am)", cars), type=3)
 
 
+@pytest.mark.parametrize("weights", [None, "hp * (gear < 5)"])
+def test_only_nested_models_get_an_f_test(cars, weights):
+    cars["year"] = 1990 + np.arange(32)
+
+    def compared(*sides):
+        return lf.anova(*(lf.lm(f"mpg ~ {side}", cars, weights=weights) for side in sides))
+
+    for sides in [
+        ("cyl", "factor(cyl)"),
+        ("wt + qsec", "I(wt + qsec)"),
+        ("offset(-5 * wt)", "wt"),
+        ("poly(year, 2)", "year + I(year^2) + I(year^3) + I(year^4)"),
+    ]:
+        assert compared(*sides)["F"].notna().tolist() == [False, True]
+    table = compared("1", "drat", "wt + qsec")
+    assert table["Pr(>F)"].notna().tolist() == [False, True, False]
+    assert "models 2 and 3 are not nested" in str(table)
+
+
+def test_a_matrix_of_kendall_correlations_has_kendall_tests(cars):
+    """cor.test(method = "kendall", exact = FALSE)."""
+    cars.loc[3, "drat"] = np.nan
+    found = lf.cor_matrix(cars[["mpg", "drat", "qsec"]].assign(constant=1.0), method="kendall").p
+    assert_allclose(found.loc["mpg", "qsec"], 0.01185, rtol=1e-3)
+    assert_allclose(found.loc["drat", "mpg"], lf.cor_test(cars.drat, cars.mpg, method="kendall").p_value)
+    assert found["constant"].isna().all()
+
+
+def test_the_report_prints_no_small_coefficient_as_zero(cars):
+    assert "-0.0001589" in str(lf.lm("mpg ~ wt + I(200 * hp)", cars).report())
+
+
 def unitless(frame):
     m = lf.lm("mpg ~ wt * factor(am) + factor(cyl)", frame)
     small = m.update("~ wt")

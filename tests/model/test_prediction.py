@@ -26,6 +26,7 @@ def test_weights_are_read_from_the_new_rows_by_the_rule_of_the_fit(cars, rule):
     for model in (m, pickle.loads(pickle.dumps(m))):
         band = model.predict(new, interval="prediction", functions=functions)
         assert_allclose(band, [BAND, [np.nan] * 3, [BAND[0], np.nan, np.nan]])
+    assert_allclose(m.predict({"wt": 3, "hp": 120}, interval="prediction", weights=rule), [BAND])
     with pytest.raises(ValueError, match="add the column 'hp' to newdata, or pass weights="):
         m.predict({"wt": [3]}, interval="prediction")
     assert m.predict({"wt": [3]}, interval="confidence").notna().all(axis=None)

@@ -230,6 +230,36 @@ def test_the_squares_have_the_variances_as_areas(m, adjusted):
     )
 
 
+@pytest.mark.parametrize("weight", [None, 120])
+def test_a_prediction_band_states_the_weight_that_it_is_for(cars, weight):
+    model, used = lf.lm("mpg ~ wt", cars, weights="disp"), weight or cars.disp.mean()
+    ax = plot.fit(model, interval="prediction", weight=weight)
+    expected = model.predict({"wt": cars.wt.min()}, interval="prediction", weights=used)
+    assert_allclose([line[0, 1] for line in drawn(ax, "prediction")], expected.iloc[0, 1:])
+    assert ax.get_legend().get_texts()[0].get_text().split()[-2:] == ["weight", f"{used:.4g}"]
+
+
+def test_figures_leave_out_what_the_data_do_not_determine(cars):
+    with pytest.warns(UserWarning, match="do not determine"):
+        ax = plot.interaction(lf.lm("mpg ~ factor(cyl) * factor(gear)", cars), "cyl", "gear", interval="both")
+    assert [np.isnan(line[:, 1]).tolist() for line in drawn(ax, "fit")][1] == [False, False, True]
+    model = lf.lm("mpg ~ wt + qsec + twice", cars.assign(twice=2 * cars.wt))
+    with pytest.warns(UserWarning, match="do not determine"):
+        figures = [plot.fit(model, interval="both").figure, plot.plane(model).figure]
+    assert (
+        sum(len(line.get_xdata()) for line in figures[1].axes[0].lines if line.get_label() == "_points") == 32
+    )
+    for figure in figures:
+        figure.canvas.draw()
+
+
+def test_several_fits_state_where_other_columns_are_held(cars):
+    assert (
+        plot.fits([lf.lm(f"mpg ~ {side}", cars) for side in ("wt", "wt + qsec")]).get_title()
+        == "At qsec = 17.85"
+    )
+
+
 def test_rows_of_weight_zero_are_not_drawn(cars):
     model = lf.lm("mpg ~ wt", cars, weights="as.numeric(cyl != 8)")
     for ax in [*model.plot().axes, plot.fit(model), plot.hatvalues(model), plot.added_variable(model, "wt")]:

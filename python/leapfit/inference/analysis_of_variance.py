@@ -11,6 +11,7 @@ import numpy as np
 
 from leapfit.formula import INTERCEPT, Design
 from leapfit.inference._arguments import one_of, refuse_aliased
+from leapfit.inference.nesting import are_nested
 from leapfit.inference.recoding import sum_coded
 from leapfit.inference.scopes import outermost
 from leapfit.inference.squares import (
@@ -40,7 +41,8 @@ def anova(model: Model, *others: Model, type: Literal[1, 2, 3, "I", "II", "III"]
     model : Model
     *others : Model
         More models of the same response on the same rows. Each is tested against the one before it, with the
-        error of the largest. For lack of fit, compare ``y ~ x`` with ``y ~ factor(x)``.
+        error of the largest, if one of the two contains the other. For lack of fit, compare
+        ``y ~ x`` with ``y ~ factor(x)``.
     type : {1, 2, 3}
         A term is tested after those before it (1), after all that do not contain it (2), or after all the
         others (3). Type 3 codes factors to sum to zero whatever the model's contrasts, so a main effect is
@@ -177,6 +179,11 @@ def _comparison(models: Sequence[Model]) -> AnovaTable:
     changes = [a.minus(b) for a, b in pairwise(errors)]
     largest = min(models, key=lambda model: model.df_residual)
     f, p = f_columns(changes, residual_squares(largest.fit))
+    notes = _notes(largest)
+    for i, pair in enumerate(pairwise(models)):
+        if f[i] is not None and not are_nested(*(model.fit for model in pair)):
+            f[i] = p[i] = None
+            notes.append(text.not_nested_note(i + 2))
     columns: dict[str, list[Number]] = {
         "Res.Df": [error.df for error in errors],
         "RSS": [error.total for error in errors],
@@ -186,7 +193,7 @@ def _comparison(models: Sequence[Model]) -> AnovaTable:
         "Pr(>F)": [None, *p],
     }
     heading = text.comparison_heading([model.formula for model in models])
-    return AnovaTable(heading, [str(i + 1) for i in range(len(models))], columns, _notes(largest))
+    return AnovaTable(heading, [str(i + 1) for i in range(len(models))], columns, notes)
 
 
 def _difference(first: Model, second: Model) -> str | None:

@@ -135,7 +135,7 @@ def cor_matrix(frame: Any, adjust: Adjustment = "holm", *, method: Method = "pea
     adjust : {"holm", "hochberg", "bonferroni", "BH", "fdr", "BY", "none"}
         How `p_adjusted` allows for the number of pairs.
     method : {"pearson", "spearman", "kendall"}
-        Whichever is chosen, p-values come from the t approximation, as in psych.
+        The p-values are those of `cor_test` with ``exact=False``.
     """
     import pandas as pd
 
@@ -144,8 +144,12 @@ def cor_matrix(frame: Any, adjust: Adjustment = "holm", *, method: Method = "pea
     names, columns = numeric_columns(frame)
     if len(names) < 2:
         raise ValueError(f"cor_matrix needs a frame of at least two columns, and this has {len(names)}")
-    r, n = _pairwise_correlations(np.array(columns), method)
-    p = 2 * special.stdtr(n - 2, -np.abs(_t_statistic(r, n)))
+    values = np.array(columns)
+    r, n = _pairwise_correlations(values, method)
+    if method == "kendall":
+        p = _kendall_p_values(r, values)
+    else:
+        p = 2 * special.stdtr(n - 2, -np.abs(_t_statistic(r, n)))
     adjusted = p.copy()
     above = ~np.tri(len(names), dtype=bool)
     adjusted[above] = adjusted.T[above] = adjusted_p_values(p[above], adjust)
@@ -153,6 +157,18 @@ def cor_matrix(frame: Any, adjust: Adjustment = "holm", *, method: Method = "pea
     return CorrelationMatrix(
         *(pd.DataFrame(x, index.view(), index.view(), copy=False) for x in (r, p, adjusted, n))
     )
+
+
+def _kendall_p_values(tau: Floats, columns: Floats) -> Floats:
+    """Two-sided, from the normal limit. The t approximation does not hold for tau."""
+    p = np.where(np.isnan(tau), np.nan, 0.0)
+    present = ~np.isnan(columns)
+    for i, j in combinations(range(len(columns)), 2):
+        if not np.isnan(tau[i, j]):
+            rows = present[i] & present[j]
+            z = kendall_z(tau[i, j], columns[i, rows], columns[j, rows])
+            p[i, j] = p[j, i] = 2 * special.ndtr(-abs(z))
+    return p
 
 
 def _pairwise_correlations(columns: Floats, method: str) -> tuple[Floats, NDArray[np.int64]]:

@@ -49,7 +49,7 @@ def predict(
         columns, added, rows = design.on_new_rows(
             frame, functions, _new_offset(design, frame, offset, functions)
         )
-        new_weights = None if weights is None else _by_row(frame, weights, "weights")
+        new_weights = None if weights is None else _new_values(design, frame, weights, "weights", functions)
         if weights is None and interval == "prediction" and fit.factor.weighted:
             new_weights = _weights_by_rule(design, frame, functions)
         if new_weights is not None and rows is not None:
@@ -83,6 +83,17 @@ def _by_row(frame: Frame, given: Any, argument: str) -> Floats:
     if isinstance(given, str):
         return vector(Dataset(frame).value(row_expression(given, frame)), argument)
     return _numbers(given, argument, frame.index, frame.n_rows)
+
+
+def _new_values(
+    design: Design, frame: Frame, given: Any, argument: str, functions: Mapping[str, Any]
+) -> Floats:
+    """As `_by_row`, but the fit's own expression keeps what it learnt in the fit, such as a mean."""
+    fitted = design.sample.extras.get(argument)
+    rule = None if fitted is None else fitted.expression
+    if rule is not None and isinstance(given, str) and row_expression(given, frame).text == rule.text:
+        return vector(design.sample.dataset.new_value(rule, frame, functions), argument)
+    return _by_row(frame, given, argument)
 
 
 def _numbers(given: Any, argument: str, index: pd.Index[Any] | None, n_rows: int) -> Floats:
@@ -128,7 +139,7 @@ def _new_offset(design: Design, frame: Frame, offset: Any, functions: Mapping[st
     if offset is not None:
         if fitted is None:
             raise ValueError("offset is given, but the model was fitted without the offset argument")
-        return _by_row(frame, offset, "offset")
+        return _new_values(design, frame, offset, "offset", functions)
     if fitted is None:
         return None
     if fitted.expression is None:

@@ -224,7 +224,8 @@ def fits(models: Models, x: str | None = None, *, origin: bool = False, ax: Axes
         _line(ax, across, grid, surface(grid), look) for surface, look in zip(surfaces, looks, strict=True)
     ]
     legend(ax, [(line, name) for line, (name, _) in zip(lines, named, strict=True)])
-    return _finish(ax, across, y_name, "", origin)
+    captions = dict.fromkeys(surface.caption for surface in surfaces if surface.caption)
+    return _finish(ax, across, y_name, "; ".join(captions), origin)
 
 
 def fit_panels(

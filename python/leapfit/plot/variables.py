@@ -181,6 +181,8 @@ class Surface:
                 typical = variable.typical()
                 self._held[name], text = variable.column(np.array([typical])), variable.text(typical)
             settings.append(f"{name} = {text}")
+        if self._offset is not None:
+            settings.append(f"offset = {self._offset:.4g}")
         self.caption = f"At {', '.join(settings)}" if settings else ""
 
     def __call__(

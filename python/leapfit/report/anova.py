@@ -120,5 +120,9 @@ def lost_rows_note(had: int, has: int) -> list[str]:
     return [f"Note: using the {has} of {had} rows on which no candidate is missing"] if has < had else []
 
 
+def not_nested_note(number: int) -> str:
+    return f"Note: models {number - 1} and {number} are not nested, so there is no F test between them"
+
+
 def _response(response: str) -> list[str]:
     return [f"Response: {line}" for line in wrap_code(response)]

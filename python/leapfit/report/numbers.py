@@ -116,6 +116,11 @@ def format_fixed(x: Number, decimals: int) -> str:
     return f"{round_to(x, decimals):z.{decimals}f}"
 
 
+def nonzero_text(x: Number, text: str) -> str:
+    """The text of a number, or four significant digits if that shows as zero what is not."""
+    return format_number(x, 4) if x and float(text) == 0 else text
+
+
 def format_general(x: float, digits: int) -> str:
     """R's `formatC(x, digits=digits)`."""
     return (f"{x + 0.0:.{digits}g}" if math.isfinite(x) else non_finite_text(x)).rjust(digits + 1)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from leapfit.report.layout import display_width, pad_left, pad_right, visible, widest
 from leapfit.report.markup import html_block, html_paragraph, html_table
-from leapfit.report.numbers import Number, format_fixed
+from leapfit.report.numbers import Number, format_fixed, nonzero_text
 from leapfit.report.results import Result, number_frame
 from leapfit.report.tables import NumberColumns
 
@@ -43,6 +43,11 @@ def ruled_table(
 def number_cells(header: Sequence[str], values: Sequence[Number], decimals: int = 3) -> list[str]:
     """A right-aligned column under its lines of header. None is left blank."""
     return _right([*header, *("" if x is None else format_fixed(x, decimals) for x in values)])
+
+
+def _measure_cells(header: Sequence[str], values: Sequence[Number]) -> list[str]:
+    """`number_cells` of values that have units, and so may be too small for three decimals."""
+    return _right([*header, *("" if x is None else nonzero_text(x, format_fixed(x, 3)) for x in values)])
 
 
 def _right(cells: Sequence[str]) -> list[str]:
@@ -92,7 +97,9 @@ class RegressionReport(Result):
         names, values = list(self.metrics), list(self.metrics.values())
         halves = [
             [f"{name}{' ' * 10}{value}" for name, value in zip(*half, strict=True)]
-            for half in ((left_cells(names[i : i + 5]), number_cells([], values[i : i + 5])) for i in (0, 5))
+            for half in (
+                (left_cells(names[i : i + 5]), _measure_cells([], values[i : i + 5])) for i in (0, 5)
+            )
         ]
         return ruled_table("Model Summary", halves, header_rows=0, gap=7)
 
@@ -100,9 +107,9 @@ class RegressionReport(Result):
         squares, df, mean_squares, f, p = self.squares.values()
         columns = [
             left_cells(["", "", *_SOURCES]),
-            number_cells(["Sum of", "Squares"], squares),
+            _measure_cells(["Sum of", "Squares"], squares),
             number_cells(["", "    DF"], df, 0),
-            number_cells(["", "Mean Square"], mean_squares),
+            _measure_cells(["", "Mean Square"], mean_squares),
             centre_header(number_cells(["", "F"], f), 1),
             number_cells(["", "Sig."], p, 4),
         ]
@@ -111,8 +118,10 @@ class RegressionReport(Result):
     def _estimate_lines(self) -> list[str]:
         columns = [_right(["model", *map(visible, self.names)])]
         for name, values in self.estimates.items():
-            cells = number_cells([name], values)
-            columns.append(centre_header(cells, 0) if name in ("t", "Sig") else cells)
+            if name in ("t", "Sig"):
+                columns.append(centre_header(number_cells([name], values), 0))
+            else:
+                columns.append(_measure_cells([name], values))
         return ruled_table("Parameter Estimates", columns, header_rows=1)
 
     def _frame(self) -> pd.DataFrame:

@@ -21,6 +21,7 @@ from leapfit.report.numbers import (
     format_number,
     format_p_values,
     nan_as_missing,
+    nonzero_text,
 )
 from leapfit.report.tables import NumberColumns
 
@@ -189,9 +190,7 @@ def _shown_cell(x: Number, text: str, is_count: bool) -> str:
     """The text's own cell, unless that rounds a value to zero or a count to a power of ten."""
     if is_count and x is not None and x.is_integer():
         return format_fixed(x, 0)
-    if x and not text.startswith("<") and float(text) == 0:
-        return format_number(x, _DIGITS)
-    return text.strip()
+    return text if text.startswith("<") else nonzero_text(x, text.strip())
 
 
 def _asked_cell(x: Number, decimals: int, is_p_value: bool) -> str:
