@@ -76,7 +76,7 @@ def matrix(rng):
     # With these sizes, less up to two holes, no rank correlation lies halfway between two printed values.
     d, frame = numeric_frame(rng, rng.choice([14, 23, 38]), rng.integers(2, 12))
     adjust = str(rng.choice(["holm", "hochberg", "bonferroni", "BH", "BY", "none"]))
-    method = str(rng.choice(["pearson", "spearman", "kendall"]))
+    method = str(rng.choice(["pearson", "spearman"]))  # psych gives tau the test of a Pearson correlation
     code = f'd <- {frame}; psych::corr.test(d, adjust = "{adjust}", method = "{method}", ci = FALSE)'
     return code, lf.cor_matrix(d, adjust, method=method)
 

@@ -49,6 +49,7 @@ bool Pool::stopping() {
   // Not before worker 0 has taken the first task, since the floors that it writes must be those of the root.
   if (!started_ && threads_ > 1 && workers_[0].busy && watch_.seconds() > start_ + kAlone) {
     started_ = true;
+    others_.reserve(threads_);  // a future that could not be stored would wait for its thread for ever
     try {
       for (int worker = 1; worker < threads_; ++worker)
         others_.push_back(std::async(std::launch::async, work_, worker));

@@ -15,7 +15,7 @@ from leapfit.inference.quantiles import quartiles
 from leapfit.inference.squares import f_test, is_perfect, model_squares, residual_squares
 from leapfit.model.model import checked_model
 from leapfit.report.models import COEFFICIENT_COLUMNS, QUARTILE_NAMES, CoefficientTest, Summary
-from leapfit.report.numbers import nan_as_missing
+from leapfit.report.numbers import Number, nan_as_missing
 from leapfit.report.olsrr import RegressionReport
 
 if TYPE_CHECKING:
@@ -111,7 +111,7 @@ def regression_report(model: Model) -> RegressionReport:
             "AIC": fit.aic,
             "SBC": fit.bic,
         }
-    squares = {
+    squares: dict[str, list[Number]] = {
         "Sum of Squares": [explained.total, error.total, total.total],
         "DF": [explained.df, error.df, total.df],
         "Mean Square": nan_as_missing([explained.mean, error.mean, math.nan]),
