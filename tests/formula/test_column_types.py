@@ -35,6 +35,31 @@ def test_any_hashable_value_is_a_level(d, low, high):
     assert_allclose(pickle.loads(pickle.dumps(model)).predict(d.iloc[0]), d.y[:6].mean())
 
 
+@pytest.mark.parametrize(("low", "high"), PAIRS, ids=[type(pair[0]).__name__ for pair in PAIRS])
+def test_own_functions_get_the_objects_themselves(d, low, high):
+    d["v"] = pd.Series([high] * 6 + [low] * 10, dtype=object)
+    functions = {"is_high": lambda values: [value == high for value in values]}
+    model = lf.lm("y ~ is_high(v)", d, functions=functions)
+    assert_allclose(pickle.loads(pickle.dumps(model)).predict(d[:1], functions=functions), d.y[:6].mean())
+
+
+def test_categories_of_intervals_and_periods_in_an_arrow_table(d):
+    d = d.assign(band=pd.cut(d.x, [2, 5, 10]), quarter=d.end.dt.to_period("Q").astype("category"))
+    table = pa.Table.from_pandas(d)
+    for data in table, pa.concat_tables([table[:5], table[5:]]), table.to_batches()[0]:
+        pd.testing.assert_series_equal(
+            lf.lm("y ~ band + quarter", data).coef, lf.lm("y ~ band + quarter", d).coef
+        )
+
+
+def test_as_numeric_does_not_rank_a_categorical_of_numbers(d):
+    d["v"] = pd.Categorical(10 * d.k)
+    with pytest.raises(ValueError, match=r"as\.numeric\(as\.character\(v\)\)"):
+        lf.lm("y ~ as.numeric(v)", d)
+    assert_allclose(lf.lm("y ~ as.numeric(as.character(v))", d).coef, lf.lm("y ~ I(10 * k)", d).coef)
+    assert_allclose(lf.lm("y ~ as.numeric(as.factor(v))", d).coef, lf.lm("y ~ k", d).coef)
+
+
 def test_periods_are_not_taken_for_a_trend(d):
     d["month"] = pd.period_range("2022-01", periods=16, freq="M")
     for term in "month", "as.numeric(month)", "log(month)":
@@ -108,6 +133,7 @@ def test_columns_with_two_levels_of_names(d):
         pd.MultiIndex.from_tuples([("y", ""), ("x", ""), ("k", "sum")]), axis=1
     )
     assert_allclose(lf.lm("y ~ .", frame).coef, lf.lm("y ~ x + k", d).coef)
+    assert_allclose(lf.lm("y ~ x", frame).predict(frame.iloc[0]), lf.lm("y ~ x", d).fitted[0])
     with pytest.raises(ValueError, match=r"'k'.*MultiIndex"):
         lf.lm("y ~ k", frame)
 

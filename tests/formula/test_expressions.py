@@ -1,5 +1,6 @@
 """What the operators and functions inside a formula compute."""
 
+import datetime
 import warnings
 
 import numpy as np
@@ -118,13 +119,19 @@ def _calls(inner):
     from leapfit.formula.evaluation import FUNCTIONS
 
     names = st.sampled_from([*FUNCTIONS, "cbind"])
-    operators = st.sampled_from(["+", "/", "^", "%%", "%in%", ":", "<", "==", "&"])
+    operators = st.sampled_from(["+", "-", "/", "^", "%%", "%in%", ":", "<", "==", "&"])
     return st.builds("{}({})".format, names, st.lists(inner, max_size=3).map(", ".join)) | st.builds(
         "I({} {} {})".format, inner, operators, inner
     )
 
 
 LEAVES = ["x", "k", "g", "gap", "2", "0", "NA", "Inf", "TRUE", "'a'", "factor(k)", "poly(x, 2)", "c(1, 2)"]
+LEAVES += ["NULL", "day", "moment", "wait", "'2020-01-03'", "'2 days'"]
+TIMES = {
+    "day": [datetime.date(2020, 1, j) for j in range(1, 9)],
+    "moment": pd.date_range("2020-01-01", periods=8, freq="31h", tz="Asia/Tokyo"),
+    "wait": pd.to_timedelta(x, unit="D"),
+}
 
 
 @settings(derandomize=True, deadline=None, max_examples=400)
@@ -133,7 +140,13 @@ def test_any_expression_is_refused_or_predicts_its_own_fit(term):
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".* is undefined in")
         try:
-            model = lf.lm(f"y ~ {term}", DATA)
+            model = lf.lm(f"y ~ {term}", data := DATA.assign(**TIMES))
         except ValueError:
             return
-        assert_allclose(model.predict(DATA)[model.fitted.index], model.fitted, atol=1e-6)
+        rows = model.fitted.index[:-4:-1]
+        try:
+            predicted = model.predict(data.loc[rows])
+        except ValueError as error:  # as for 1:8, which has a value for each fitted row
+            assert "length" in str(error) or "belong to the fitted rows" in str(error)
+        else:
+            assert_allclose(predicted, model.fitted[rows], atol=1e-6)

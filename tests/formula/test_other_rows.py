@@ -94,3 +94,10 @@ def test_a_vector_for_the_fitted_rows_is_not_paired_with_as_many_new_ones(d, ter
     model = lf.lm(f"y ~ {term}", d, functions={"w": w, "times_w": lambda x: x * w})
     with pytest.raises(ValueError, match="cannot predict from"):
         model.predict(d[::-1])
+
+
+def test_weights_given_to_predict_take_their_summaries_from_the_fitted_data(d):
+    model = lf.lm("y ~ x", d, weights="k/mean(k)")
+    expected = model.predict(d, interval="prediction")[:2]
+    for found in model, reloaded(model):
+        assert_allclose(found.predict(d[:2], interval="prediction", weights="k/mean(k)"), expected)

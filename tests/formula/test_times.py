@@ -125,6 +125,20 @@ def test_predict_refuses_another_kind(d, column, new, problem):
         reloaded(lf.lm(f"y ~ {column}", d)).predict({column: new})
 
 
+def test_equal_intervals_of_dates_are_named_by_their_first_day(d):
+    model = lf.lm("y ~ 0 + cut(start, 3)", d)
+    assert [name[-10:] for name in model.coef.index] == ["2022-03-01", "2022-04-05", "2022-05-10"]
+    assert_allclose(model.coef, [d.y[:5].mean(), d.y[5:10].mean(), d.y[10:].mean()])
+
+
+@pytest.mark.parametrize("paired", [False, True])
+def test_a_t_test_does_not_mix_units_or_zones(d, paired):
+    with pytest.raises(ValueError, match="x counts days and y seconds"):
+        lf.t_test(d.start, d.end, paired=paired)
+    with pytest.raises(ValueError, match="x has a time zone"):
+        lf.t_test(d.t, d.end, paired=paired)
+
+
 def test_a_date_stands_for_its_local_midnight(d):
     midnight, date = [pd.Timestamp("2022-04-05", tz="Asia/Tokyo")], [datetime.date(2022, 4, 5)]
     for column in "t", "start":

@@ -25,7 +25,11 @@ _TIMES = ("dates", "durations")
 
 def conformed(new: Value, fitted: Value) -> Value:
     if isinstance(fitted, Factor):
-        return _as_fitted_factor(new, fitted)
+        factor = _as_fitted_factor(new, fitted)
+        if fitted.object_type:
+            objects = {**(fitted.objects or {}), **(getattr(new, "objects", None) or {})}
+            return replace(factor, objects=objects)
+        return factor
     if fitted.values.ndim == 1 and (not len(new) or (new.missing()[0] and new.missing().all())):
         return replace(fitted, values=np.full(len(new), np.nan), finite=False)
     if isinstance(new, Factor) and not new.is_text:  # a categorical of the numbers that were fitted

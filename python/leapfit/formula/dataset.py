@@ -95,6 +95,17 @@ class Dataset:
         _check_length(node, value, new)
         return value
 
+    def new_argument(self, node: Node, new: Frame, functions: Mapping[str, Any]) -> Value:
+        """Weights or an offset that are given for new rows, and may name columns that only those have.
+
+        If the fitted data have its columns too, they set the units, and what a call such as mean(w) gives.
+        """
+        if self.columns_of([node]) and all(name in self.frame for name in node.names() if name in new):
+            learner = self.changed(None, functions, None)
+            learner.value(node)
+            return learner.new_value(node, new, functions)
+        return Dataset(new, {**self.functions, **functions}).value(node)
+
     def columns_of(self, nodes: Iterable[Node]) -> list[str]:
         """The frame's columns that these variables read."""
         return list(dict.fromkeys(name for node in nodes for name in node.names() if name in self.frame))

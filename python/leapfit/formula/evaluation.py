@@ -15,13 +15,15 @@ from leapfit.formula.conversions import CONVERSIONS
 from leapfit.formula.factors import FACTOR_FUNCTIONS
 from leapfit.formula.frames import Frame
 from leapfit.formula.functions import NUMERIC_FUNCTIONS, Function, Memory, cbind
+from leapfit.formula.guards import check_codes_are_meant
 from leapfit.formula.hints import unknown_function
 from leapfit.formula.reading import read_column
+from leapfit.formula.sequences import seq
 from leapfit.formula.summaries import SUMMARIES
 from leapfit.formula.syntax import Call, Chain, Name, Node, Number, String, Unary
 from leapfit.formula.values import Factor, Kind, Numbers, Value, constant
 
-FUNCTIONS = NUMERIC_FUNCTIONS | SUMMARIES | FACTOR_FUNCTIONS | CONVERSIONS
+FUNCTIONS = NUMERIC_FUNCTIONS | SUMMARIES | FACTOR_FUNCTIONS | CONVERSIONS | {"seq": seq}
 _MAY_BE_UNDEFINED = frozenset(["log", "log2", "log10", "log1p", "sqrt", "asin", "acos", "acosh", "atanh"])
 _MAY_NOT_PARSE = frozenset(["as.numeric", "as.double", "as.integer"])
 _PARTIAL_OPERATORS = frozenset(["/", "^", "%%", "%/%"])  # as in 0/0 and (-1)^0.5
@@ -107,6 +109,8 @@ class Evaluator:
             raise unknown_function(node, [*FUNCTIONS, *self._functions], self._frame.names)
         memory = self._memory.setdefault(node.text, {})
         arguments = [self._argument(node, position) for position in range(len(node.children))]
+        if name in _MAY_NOT_PARSE and not memory and arguments and isinstance(node.children[0], Name):
+            check_codes_are_meant(node, arguments[0])
         value = _explained(node, _apply, FUNCTIONS[name], node.keywords, arguments, memory)
         if name in SUMMARIES and isinstance(value, Numbers):
             memory.update(_as_summary(value))
@@ -146,10 +150,16 @@ class Evaluator:
         elif self._fitted:
             # New rows can show what the fitted ones did not, such as that missing values are imputed.
             n_rows = max(len(a.value) for a in arguments if a.has_rows and a.value is not None)
-            if len(value) == n_rows and not own_functions.works_by_row(function, arguments, value):
+            slack = np.maximum(own_functions.slack_of(value), memory["slack"])
+            if (
+                len(value) == n_rows
+                and own_functions.works_by_row(function, arguments, value, slack) is False
+            ):
                 raise _reads_other_rows(node)
         elif len(value) == self._frame.n_rows:
-            memory["by_row"] = own_functions.works_by_row(function, arguments, value)
+            slack = own_functions.slack_of(value)
+            memory["by_row"] = bool(own_functions.works_by_row(function, arguments, value, slack))
+            memory["slack"] = float(np.max(slack))
         elif isinstance(value, Numbers) and not value.names:
             memory.update(_as_summary(value))
         else:

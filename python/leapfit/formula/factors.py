@@ -5,29 +5,27 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
+from leapfit.formula.binning import cut
 from leapfit.formula.contrasts import contrast_name, treatment_against
 from leapfit.formula.functions import FALSE, TRUE, Function, Memory, flag, single_number, single_text
-from leapfit.formula.operators import check_lengths, common_kind, respelled
-from leapfit.formula.times import in_unit_of, is_moment, is_time, on_one_scale
+from leapfit.formula.operators import check_lengths, respelled
+from leapfit.formula.times import in_unit_of, is_time, on_one_scale
 from leapfit.formula.values import (
     Factor,
+    Mask,
     Numbers,
     Value,
     as_factor,
-    as_numbers,
     check_level_count,
     constant,
     labelled,
-    number_labels,
-    rounded_to,
+    texts,
 )
 
 _NA = constant(math.nan, "logical")
-_MARK_DIGITS = 3  # the fewest with which `cut` writes a break
 
 
 def with_levels(factor: Factor, levels: Sequence[str], *, allow_new: bool = False) -> Factor:
@@ -40,12 +38,6 @@ def with_levels(factor: Factor, levels: Sequence[str], *, allow_new: bool = Fals
     return factor.recoded([*levels, *new])
 
 
-def _texts(value: Value) -> list[str]:
-    """The entries that are not NA, as text."""
-    factor = value if isinstance(value, Factor) else as_factor(value)
-    return [factor.levels[code] for code in factor.codes.tolist() if code >= 0]
-
-
 def as_factor_(x: Value, *, memory: Memory) -> Factor:
     factor = as_factor(x)
     levels = memory.setdefault("levels", factor.levels)
@@ -56,23 +48,25 @@ def _spelled_like(value: Value, x: Value, factor: Factor) -> list[str]:
     """The labels that some values have in `factor`, which was made of `x`."""
     if isinstance(x, Numbers) and is_time(x):
         value = in_unit_of(x, on_one_scale([x, value])[1])
-    return _texts(respelled(as_factor(value), factor.levels) if isinstance(value, Numbers) else value)
+    return texts(respelled(as_factor(value), factor.levels) if isinstance(value, Numbers) else value)
 
 
-def _with_missing_level(factor: Factor, memory: Memory) -> Factor:
-    """The factor with its missing values as a last level. That is called NA, unless a value already is."""
+def _with_missing_level(factor: Factor, missing: Mask, memory: Memory, place: int | None = None) -> Factor:
+    """The factor with a level for these rows, by default its last. It is called NA, unless a value is."""
     name = memory.setdefault("missing_level", "<NA>" if "NA" in factor.levels else "NA")
     if name in factor.levels_in_use():
         raise ValueError(f"the value {name!r} cannot be told from the level of the missing values")
     levels = [level for level in factor.levels if level != name]
-    codes = factor.recoded(levels).codes
-    return Factor(np.where(codes < 0, len(levels), codes), (*levels, name), factor.ordered)
+    levels.insert(len(levels) if place is None else place, name)
+    return Factor(
+        np.where(missing, levels.index(name), factor.recoded(levels).codes), tuple(levels), factor.ordered
+    )
 
 
 def add_na(x: Value, ifany: Value = FALSE, *, memory: Memory) -> Factor:
     factor = as_factor_(x, memory=memory)
     is_needless = memory.setdefault("is_needless", flag(ifany, "ifany") and not factor.missing().any())
-    return factor if is_needless else _with_missing_level(factor, memory)
+    return factor if is_needless else _with_missing_level(factor, factor.missing(), memory)
 
 
 def factor(
@@ -106,15 +100,9 @@ def factor(
             raise ValueError("levels has a repeated value")
         result = result.recoded([name for name in names if name not in excluded])
     if keeps_missing:
-        result = _with_missing_level(result, memory)
-        codes = np.where((result.codes == len(result.levels) - 1) & ~x.missing(), -1, result.codes)
-        result = replace(result, codes=codes)  # an excluded value is still missing
-        if levels is not None:
-            place = int(levels.missing().argmax())
-            result = result.recoded(
-                [*result.levels[:-1][:place], result.levels[-1], *result.levels[place:-1]]
-            )
-    names = list(result.levels) if labels is None else _texts(labels)
+        place = None if levels is None else int(levels.missing().argmax())
+        result = _with_missing_level(result, x.missing(), memory, place)
+    names = list(result.levels) if labels is None else texts(labels)
     if len(names) == 1 and len(result.levels) > 1:
         names = [f"{names[0]}{j + 1}" for j in range(len(result.levels))]
     if len(names) != len(result.levels):
@@ -143,7 +131,7 @@ def _chosen_level(factor: Factor, choice: Value, argument: str) -> str:
                 "a level goes in quotes"
             )
         return factor.levels[int(position) - 1]
-    if len(names := _texts(choice)) != 1:
+    if len(names := texts(choice)) != 1:
         raise ValueError(f"{argument} must be one level")
     if names[0] not in factor.levels:
         raise ValueError(f"{names[0]!r} is not one of the levels {', '.join(map(repr, factor.levels[:10]))}")
@@ -164,7 +152,7 @@ def with_contrast(
     object: Value, contr: Value | None = None, *, base: Value | None = None, memory: Memory
 ) -> Factor:
     result = as_factor_(object, memory=memory)
-    name = None if contr is None else contrast_name("".join(_texts(contr)))
+    name = None if contr is None else contrast_name("".join(texts(contr)))
     if base is not None:
         if (name or ("poly" if result.ordered else "treatment")) != "treatment":
             raise ValueError("base is for treatment contrasts, as in C(g, treatment, base = 2)")
@@ -205,80 +193,6 @@ def _crossed(left: Factor, right: Factor, joint: str, *, drops: bool, first_is_s
     if len(set(levels)) < len(levels):
         raise ValueError("two different combinations of levels would get the same name")
     return Factor(codes, levels)
-
-
-def _equal_breaks(x: Value, count: float) -> list[float]:
-    values = as_numbers(x)[~x.missing()]
-    check_level_count(int(min(count, 1e18)))
-    if count < 2 or not len(values) or not 0 < np.ptp(values) < math.inf:
-        raise ValueError("a number of intervals must be 2 or more, and needs finite values that differ")
-    breaks = np.linspace(values.min(), values.max(), int(count) + 1)
-    breaks[[0, -1]] += np.array([-1, 1]) * np.ptp(values) / 1000
-    return list(map(float, breaks))
-
-
-def _learn_breaks(x: Value, breaks: Value, digits: float) -> Memory:
-    """The breaks in the unit of `x`, and how each is written."""
-    if len(breaks) == 1:
-        edges = _equal_breaks(x, single_number(breaks, "breaks"))
-    else:
-        breaks = in_unit_of(x, on_one_scale([x, breaks])[1])
-        edges = sorted(as_numbers(breaks)[~breaks.missing()].ravel().tolist())
-        check_level_count(len(edges))
-        if len(edges) < 2:
-            raise ValueError("it needs two breaks that are not NA")
-    if isinstance(breaks, Numbers) and is_moment(breaks):
-        if not np.isfinite(edges).all():
-            raise ValueError("the breaks of dates must be finite")
-        marks = number_labels(np.array(edges), breaks.kind, breaks.zone)
-        return {"breaks": edges, "marks": marks, "are_moments": True}
-    # R pads Inf to the width of -Inf.
-    marks = _marks(edges, int(np.clip(digits, 1, 17)), " Inf" if edges[0] == -math.inf else "Inf")
-    return {"breaks": rounded_to(np.array(edges), common_kind([x])).tolist(), "marks": marks}
-
-
-def _marks(edges: list[float], fewest: int, infinity: str) -> list[str]:
-    """The breaks with as few digits as tell them apart."""
-    digits = next((d for d in range(fewest, 17) if len({f"{e:.{d}g}" for e in edges}) == len(edges)), 17)
-    return [f"{edge:.{digits}g}".replace("inf", "Inf" if edge < 0 else infinity) for edge in edges]
-
-
-def cut(
-    x: Value,
-    breaks: Value,
-    labels: Value | None = None,
-    include_lowest: Value = FALSE,
-    right: Value | None = None,
-    dig_lab: Value | None = None,
-    ordered_result: Value = FALSE,
-    *,
-    memory: Memory,
-) -> Value:
-    if not memory:
-        digits = _MARK_DIGITS if dig_lab is None else single_number(dig_lab, "dig.lab")
-        memory.update(_learn_breaks(x, breaks, digits))
-    edges, values, are_moments = memory["breaks"], as_numbers(x), "are_moments" in memory
-    if len(set(edges)) < len(edges) or values.ndim > 1:
-        raise ValueError("it takes one variable, and breaks that all differ")
-    marks = memory.get("marks") or _marks(edges, _MARK_DIGITS, " Inf")  # format 1 did not store them
-    # As in R, an interval of dates holds its first day and is named after it.
-    closed_right = not are_moments if right is None else flag(right, "right")
-    names = [f"({a},{b}]" if closed_right else f"[{a},{b})" for a, b in pairwise(marks)]
-    codes = np.searchsorted(edges, values, side="left" if closed_right else "right") - 1
-    codes[codes >= len(names)] = -1
-    if flag(include_lowest, "include.lowest"):
-        end = 0 if closed_right else len(names) - 1
-        codes[values == edges[0 if closed_right else -1]] = end
-        names[end] = f"[{names[end][1:-1]}]"
-    if isinstance(labels, Numbers) and labels.kind == "logical" and not flag(labels, "labels"):
-        return Numbers(np.where(codes < 0, np.nan, codes + 1.0), "integer")
-    if labels is not None and len(_texts(labels)) != len(names):
-        raise ValueError(f"there are {len(_texts(labels))} labels for {len(names)} intervals")
-    if labels is not None:
-        names = _texts(labels)
-    elif are_moments:
-        names = marks[:-1]
-    return labelled(codes, names, ordered=flag(ordered_result, "ordered_result"))
 
 
 FACTOR_FUNCTIONS: dict[str, Function] = {

@@ -14,17 +14,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from leapfit.formula.limits import MAX_COLUMNS, MAX_DEGREE, MAX_SEQUENCE
+from leapfit.formula.limits import MAX_COLUMNS, MAX_DEGREE
 from leapfit.formula.operators import check_lengths, common_kind, elementwise
 from leapfit.formula.polynomials import evaluate_polynomials, learn_polynomials
-from leapfit.formula.times import durations_from_text, in_unit_of, is_time, on_one_scale, with_kind_of
+from leapfit.formula.times import in_unit_of, on_one_scale, with_kind_of
 from leapfit.formula.values import Factor, Floats, Numbers, Value, as_numbers, constant, logical
 
 Memory = dict[str, Any]
 Function = Callable[..., Value]
 
 TRUE, FALSE = constant(1, "logical"), constant(0, "logical")
-_SEQUENCE_FUZZ = 1e-10  # of a step, so that rounding does not lose the last number
 
 
 def single_number(value: Value, argument: str) -> float:
@@ -183,56 +182,12 @@ def cbind(names: list[str], values: list[Value]) -> Value:
     )
 
 
-def seq(
-    from_: Value | None = None,
-    to: Value | None = None,
-    by: Value | None = None,
-    length_out: Value | None = None,
-) -> Value:
-    if from_ is not None and to is None and by is None and length_out is None:
-        from_, to = None, from_  # seq(5) counts from 1
-    if from_ is not None and to is not None:
-        from_, to = on_one_scale([from_, to])
-    source = next((end for end in (from_, to) if end is not None), FALSE)
-    if by is not None:
-        by = in_unit_of(source, durations_from_text(by) if isinstance(by, Factor) and is_time(source) else by)
-    given = {"from": from_, "to": to, "by": by, "length.out": length_out}
-    numbers = [None if value is None else single_number(value, name) for name, value in given.items()]
-    if not all(number is None or math.isfinite(number) for number in numbers):
-        raise ValueError("its arguments must be finite")
-    return with_kind_of(Numbers(_steps(*numbers)), source)
-
-
-def _steps(start: float | None, stop: float | None, step: float | None, length: float | None) -> Floats:
-    if length is None:
-        start, stop = 1.0 if start is None else start, 1.0 if stop is None else stop
-        step = math.copysign(1, stop - start) if step is None else step
-        if step == 0 or (stop - start) / step < 0:
-            raise ValueError("by must lead from the first number to the last")
-        values = start + step * _counted((stop - start) / step + 1 + _SEQUENCE_FUZZ)
-        return np.minimum(values, stop) if step > 0 else np.maximum(values, stop)
-    counts = _counted(math.ceil(length))
-    if start is not None and stop is not None:
-        if step is not None:
-            raise ValueError("it takes three of from, to, by and length.out")
-        return np.linspace(start, stop, len(counts))
-    step = 1.0 if step is None else step
-    return (1.0 if start is None else start) + step * counts if stop is None else stop - step * counts[::-1]
-
-
-def _counted(length: float) -> Floats:
-    if not 1 <= length <= MAX_SEQUENCE:
-        raise ValueError(f"it may hold from 1 to {MAX_SEQUENCE:,} numbers")
-    return np.arange(int(length), dtype=np.float64)
-
-
 _SAME_NAME = "log2 log10 log1p exp expm1 sqrt sign sin cos tan sinh cosh tanh"
 _INVERSES = "asin acos atan asinh acosh atanh"
 
 NUMERIC_FUNCTIONS: dict[str, Function] = {
     **{name: _mathematical(getattr(np, name)) for name in f"{_SAME_NAME} {_INVERSES}".split()},
     **{name: _in_same_unit(getattr(np, name)) for name in ("abs", "floor", "trunc")},
-    "seq": seq,
     "I": lambda x: x,
     "offset": lambda object: object,
     "ceiling": _in_same_unit(np.ceil),

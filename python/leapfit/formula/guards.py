@@ -6,7 +6,7 @@ import math
 import re
 
 from leapfit.formula.limits import MAX_PLAIN_LEVELS
-from leapfit.formula.syntax import Name, Node
+from leapfit.formula.syntax import Call, Name, Node
 from leapfit.formula.values import Factor, Value, looks_like_date, parse_number
 
 _FEW_LEVELS = 10  # up to here, numerals among other labels are taken for codes, as in 1, 2, 3, "4+"
@@ -33,7 +33,7 @@ def check_factor(node: Node, factor: Factor, levels: list[str], on_all_rows: Val
         _check_for_numbers(name, factor, levels[:_EXAMINED])
         # What made the column text may be in a row that is left out.
         if isinstance(on_all_rows, Factor) and len(on_all_rows) > n_rows:
-            _check_for_numbers(name, on_all_rows, on_all_rows.levels_in_use()[:_EXAMINED])
+            _check_for_numbers(name, on_all_rows, list(on_all_rows.levels[:_EXAMINED]))
     if is_column and factor.object_type and count > _FEW_LEVELS:
         raise ValueError(
             f"{name} has {count:,} different values of type {factor.object_type}. Convert the column to "
@@ -53,6 +53,18 @@ def check_factor(node: Node, factor: Factor, levels: list[str], on_all_rows: Val
     )
 
 
+def check_codes_are_meant(call: Call, column: Value | None) -> None:
+    """Refuse as.numeric of a categorical column of numbers, which would give their ranks."""
+    if isinstance(column, Factor) and not column.is_text:
+        numbers = [parse_number(level) for level in column.levels if not _is_missing_mark(level)]
+        if not any(map(math.isnan, numbers)) and numbers != list(range(1, len(numbers) + 1)):
+            name = call.children[0].text
+            raise ValueError(
+                f"{name} is a categorical of numbers, so {call.text} could mean their values or their "
+                f"ranks. Write as.numeric(as.character({name})) or as.numeric(as.factor({name}))"
+            )
+
+
 def _is_missing_mark(text: str) -> bool:
     return text.strip().lower() in MISSING_MARKS
 
@@ -67,12 +79,15 @@ def _check_for_dates(name: str, levels: list[str]) -> None:
 
 
 def _check_for_numbers(name: str, factor: Factor, levels: list[str]) -> None:
-    counts = dict(zip(factor.levels, factor.counts().tolist(), strict=True))
     numbers = {level: number for level in levels if not math.isnan(number := parse_number(level))}
     strays = [level for level in levels if level not in numbers]
     words = [stray for stray in strays if not _is_missing_mark(stray)]
+    formatted = [word for word in words if _FORMATTED.fullmatch(word.strip())]
+    if len(numbers) + len(formatted) < 2:
+        return
+    counts = dict(zip(factor.levels, factor.counts().tolist(), strict=True))
     numeric_rows, other_rows = (sum(counts[level] for level in part) for part in (numbers, words))
-    if formatted := [word for word in words if _FORMATTED.fullmatch(word.strip())]:
+    if formatted:
         count = len(formatted) + len(numbers)
         most = _FEW_MEASUREMENTS if count > (numeric_rows + other_rows) / 2 else _FEW_LEVELS
         if count > max(most, _MOSTLY * (len(words) + len(numbers))):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -11,13 +12,14 @@ import numpy as np
 from leapfit.formula import clock
 from leapfit.formula.reading import read_column
 from leapfit.formula.times import in_seconds, is_duration, is_moment
-from leapfit.formula.values import Factor, Numbers, Rows, Value
+from leapfit.formula.values import Factor, Numbers, Rows, Value, texts
 
 _TRIAL_ROWS = 500  # the most rows in a trial
 _TRIAL_ARGUMENTS = 4  # the most values whose extreme rows are tried
-_TOLERANCE = 1e-8  # of a result's range: above rounding error, and the error of an iterative solver
+_TOLERANCE = 1e-6  # of a result's range: above the error of single precision, or of an iterative solver
 _ROUNDING = {"single": 1e-5, "half": 1e-2}  # relative error, where it is more than that of doubles
 _DOUBLE_ROUNDING = 1e-14
+_SILENCING = threading.RLock()  # two threads in catch_warnings at once can leave all warnings off
 
 
 class Argument(NamedTuple):
@@ -49,7 +51,9 @@ def _for_user(value: Value | None, has_rows: bool) -> Any:
 
 def _as_array(value: Value) -> Any:
     if isinstance(value, Factor):
-        return value.spread(value.levels, None, object)
+        objects = value.objects or {}
+        by_level = [*(objects.get(level, level) for level in value.levels), None]
+        return np.fromiter(by_level, object).take(value.codes)  # unlike np.array, it keeps a tuple whole
     if is_duration(value):
         return clock.durations(in_seconds(value))
     if not is_moment(value):
@@ -61,28 +65,29 @@ def _as_array(value: Value) -> Any:
     return moments.astype("datetime64[D]") if are_whole_days else moments
 
 
-def works_by_row(function: Callable[..., Any], arguments: Sequence[Argument], result: Value) -> bool:
+def works_by_row(
+    function: Callable[..., Any], arguments: Sequence[Argument], result: Value, slack: Any
+) -> bool | None:
     """Whether the function gives parts of the rows, on their own, the `result` that they got among all.
 
-    A part on which it fails shows nothing, since it may merely need more rows. It must succeed on some part.
+    A part on which it fails shows nothing, since it may merely need more rows. None if it fails on all.
     """
     if len(result) < 2:
         return True
     by_row = [argument.value for argument in arguments if argument.has_rows and argument.value is not None]
-    slack = _slack(result)
-    is_confirmed = False
+    verdict = None
     for rows in _trial_rows([result, *by_row[:_TRIAL_ARGUMENTS]]):
         part = [a._replace(value=a.value.take(rows)) if a.has_rows and a.value else a for a in arguments]
         try:
-            with warnings.catch_warnings(action="ignore"):
+            with _SILENCING, warnings.catch_warnings(action="ignore"):
                 found = read_column(call(function, part))
         except Exception:
             continue
         if len(found) == len(rows):
             if not _agree(found, result.take(rows), slack):
                 return False
-            is_confirmed = True
-    return is_confirmed
+            verdict = True
+    return verdict
 
 
 def _trial_rows(values: Sequence[Value]) -> Iterator[Rows]:
@@ -103,7 +108,7 @@ def _trial_rows(values: Sequence[Value]) -> Iterator[Rows]:
         yield np.array([row])
 
 
-def _slack(result: Value) -> Any:
+def slack_of(result: Value) -> Any:
     """How far each column of a result may move before it counts as changed."""
     if isinstance(result, Factor):
         return 0.0
@@ -121,4 +126,9 @@ def _agree(found: Value, expected: Value, slack: Any) -> bool:
         return found.values.shape == expected.values.shape and bool(
             np.isclose(found.values, expected.values, rounding, slack, equal_nan=True).all()
         )
-    return np.array_equal(_as_array(found), _as_array(expected))
+    return (
+        isinstance(found, Factor)
+        and isinstance(expected, Factor)
+        and np.array_equal(found.missing(), expected.missing())
+        and texts(found) == texts(expected)
+    )

@@ -200,18 +200,26 @@ def _from_hashables(array: NDArray[Any], type_name: str) -> Factor:
     factor = Factor(codes, tuple(map(_label, distinct)), is_text=True, object_type=type_name)
     if len(set(factor.levels)) < len(factor.levels):
         raise ValueError(f"it has values of type {type_name} that differ, but are written alike")
+    factor.objects = dict(zip(factor.levels, distinct, strict=True))
     try:
         order = sorted(range(len(distinct)), key=distinct.__getitem__)
     except (TypeError, ValueError):
         return factor
-    return replace(factor.recoded([factor.levels[i] for i in order]), object_type=type_name)
+    return replace(
+        factor.recoded([factor.levels[i] for i in order]), object_type=type_name, objects=factor.objects
+    )
 
 
 def _from_arrow(column: Any) -> Value:
     if hasattr(column, "as_py"):
         return read_column(column.as_py())
+    type_name = str(getattr(column, "type", ""))  # a table has none
+    if type_name.startswith("dictionary<values=extension"):  # of intervals or periods: to_pandas loses those
+        coded = column.combine_chunks() if hasattr(column, "chunks") else column
+        codes = coded.indices.cast("int64").fill_null(-1).to_numpy()
+        return labelled(codes, _labels(pd.Index(coded.dictionary.to_pandas())), ordered=coded.type.ordered)
     value = read_column(column.to_pandas())
-    if isinstance(value, Numbers) and str(getattr(column, "type", "")).startswith(("int", "uint")):
+    if isinstance(value, Numbers) and type_name.startswith(("int", "uint")):
         return replace(value, kind="integer")  # a null has made floats of them
     return value
 

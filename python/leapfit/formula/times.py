@@ -146,7 +146,7 @@ def with_kind_of(result: Numbers, source: Value) -> Numbers:
 
 
 def check_same_unit(named: dict[str, Value]) -> None:
-    """Refuse values that are to be subtracted as plain numbers, if some count days and others seconds."""
+    """Refuse values that are to be subtracted as plain numbers, if they count time differently."""
     units = {
         value.kind in _IN_DAYS: name
         for name, value in named.items()
@@ -154,3 +154,6 @@ def check_same_unit(named: dict[str, Value]) -> None:
     }
     if len(units) > 1:
         raise ValueError(f"{units[True]} counts days and {units[False]} seconds; convert one of them")
+    zoned = {v.zone is not None: name for name, v in named.items() if isinstance(v, Numbers) and is_moment(v)}
+    if len(zoned) > 1:
+        raise ValueError(f"{zoned[True]} has a time zone and {zoned[False]} has none; give both a zone")

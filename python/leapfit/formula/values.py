@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -68,7 +68,10 @@ class Factor:
     ordered: bool = False
     is_text: bool = False
     contrast: str | None = None  # set by C()
-    object_type: str = ""  # of a column of objects, such as periods, that are known here only by their labels
+    object_type: str = ""  # of a column of objects, such as periods
+    objects: Mapping[str, Any] | None = (
+        None  # those by label, for a user's function; a pickle leaves them out
+    )
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -145,7 +148,7 @@ def as_factor(value: Value) -> Factor:
     """R's `as.factor`: numbers in order of size, text in alphabetical order."""
     if isinstance(value, Factor):
         if not value.is_text:
-            return replace(value, object_type="") if value.object_type else value
+            return replace(value, object_type="", objects=None) if value.object_type else value
         check_level_count(len(value.levels))
         return value.recoded(sorted(value.levels_in_use(), key=collation_key))
     if value.values.ndim > 1:
@@ -153,6 +156,12 @@ def as_factor(value: Value) -> Factor:
     codes, distinct = pd.factorize(value.values, sort=True)
     check_level_count(len(distinct))
     return labelled(codes, number_labels(np.asarray(distinct), value.kind, value.zone))
+
+
+def texts(value: Value) -> list[str]:
+    """The entries that are not NA, as text."""
+    factor = value if isinstance(value, Factor) else as_factor(value)
+    return [factor.levels[code] for code in factor.codes.tolist() if code >= 0]
 
 
 def logical_factor(value: Numbers) -> Factor:

@@ -12,7 +12,14 @@ from numpy.typing import NDArray
 from scipy import special
 
 from leapfit.inference._arguments import Alternative, checked_alternative, checked_level, checked_number
-from leapfit.inference.samples import complete_pairs, mean_and_sd, observed, sample_name, two_groups
+from leapfit.inference.samples import (
+    check_comparable,
+    complete_pairs,
+    mean_and_sd,
+    observed,
+    sample_name,
+    two_groups,
+)
 from leapfit.inference.tails import sided_interval, t_p_value
 from leapfit.report.hypotheses import HypothesisTest
 
@@ -69,6 +76,7 @@ def t_test(
             "Paired t-test",
             "mean difference",
         )
+        check_comparable(x, y)
         samples, labels = {"x - y": np.subtract(*complete_pairs(x, y))}, ["mean difference"]
     else:
         names, method, null_name = (
@@ -76,6 +84,7 @@ def t_test(
             two_sample,
             "difference in means",
         )
+        check_comparable(x, y)
         samples, labels = {"x": observed(x, "x"), "y": observed(y, "y")}, ["mean of x", "mean of y"]
 
     means, error, df = _means_and_error(samples, pooled=var_equal)

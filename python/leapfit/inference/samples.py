@@ -14,6 +14,7 @@ from leapfit.formula import Dataset, Frame, open_frame, read_formula
 from leapfit.formula.reading import read_column
 from leapfit.formula.sample import vector
 from leapfit.formula.terms import names_in
+from leapfit.formula.times import check_same_unit
 from leapfit.formula.values import Floats, Value, as_factor
 
 
@@ -31,12 +32,20 @@ def numbers(value: Value, name: str) -> Floats:
     return values
 
 
-def _read(sample: Any, name: str) -> Floats:
+def _value(sample: Any, name: str) -> Value:
     try:
-        value = read_column(sample)
+        return read_column(sample)
     except (ValueError, OverflowError) as error:
         raise ValueError(f"{name} cannot be used: {error}") from None
-    return numbers(value, name)
+
+
+def _read(sample: Any, name: str) -> Floats:
+    return numbers(_value(sample, name), name)
+
+
+def check_comparable(x: Any, y: Any) -> None:
+    """Refuse two samples of times whose counts cannot be subtracted."""
+    check_same_unit({"x": _value(x, "x"), "y": _value(y, "y")})
 
 
 def observed(sample: Any, name: str) -> Floats:

@@ -11,7 +11,7 @@ import pandas as pd
 from leapfit._labels import name_index
 from leapfit.arrays.fit import Fit
 from leapfit.arrays.solution import Interval
-from leapfit.formula import Dataset, Design, Frame, open_frame
+from leapfit.formula import Design, Frame, open_frame
 from leapfit.formula.dataset import checked_functions
 from leapfit.formula.frames import read_vector
 from leapfit.formula.reading import is_scalar
@@ -49,7 +49,7 @@ def predict(
         columns, added, rows = design.on_new_rows(
             frame, functions, _new_offset(design, frame, offset, functions)
         )
-        new_weights = None if weights is None else _new_values(design, frame, weights, "weights", functions)
+        new_weights = None if weights is None else _by_row(design, frame, weights, "weights", functions)
         if weights is None and interval == "prediction" and fit.factor.weighted:
             new_weights = _weights_by_rule(design, frame, functions)
         if new_weights is not None and rows is not None:
@@ -78,22 +78,13 @@ def predict(
     )
 
 
-def _by_row(frame: Frame, given: Any, argument: str) -> Floats:
+def _by_row(design: Design, frame: Frame, given: Any, argument: str, functions: Mapping[str, Any]) -> Floats:
     """A column's name or an expression, a number for all rows, or a value for each."""
     if isinstance(given, str):
-        return vector(Dataset(frame).value(row_expression(given, frame)), argument)
+        return vector(
+            design.sample.dataset.new_argument(row_expression(given, frame), frame, functions), argument
+        )
     return _numbers(given, argument, frame.index, frame.n_rows)
-
-
-def _new_values(
-    design: Design, frame: Frame, given: Any, argument: str, functions: Mapping[str, Any]
-) -> Floats:
-    """As `_by_row`, but the fit's own expression keeps what it learnt in the fit, such as a mean."""
-    fitted = design.sample.extras.get(argument)
-    rule = None if fitted is None else fitted.expression
-    if rule is not None and isinstance(given, str) and row_expression(given, frame).text == rule.text:
-        return vector(design.sample.dataset.new_value(rule, frame, functions), argument)
-    return _by_row(frame, given, argument)
 
 
 def _numbers(given: Any, argument: str, index: pd.Index[Any] | None, n_rows: int) -> Floats:
@@ -107,7 +98,7 @@ def _fitted_weights(design: Design, weights: Any) -> Floats | None:
         return None
     sample = design.sample
     if isinstance(weights, str):
-        return _by_row(sample.dataset.frame, weights, "weights")[sample.positions]
+        return _by_row(design, sample.dataset.frame, weights, "weights", {})[sample.positions]
     return _numbers(weights, "weights", sample.labels, sample.n_rows)
 
 
@@ -129,7 +120,9 @@ def _as_frame(newdata: Any, wanted: list[str]) -> Any:
     if isinstance(newdata, list | tuple) and newdata and all(isinstance(row, Mapping) for row in newdata):
         return pd.DataFrame(list(newdata))
     if isinstance(newdata, pd.Series):
-        is_row = newdata.index.inferred_type == "string" and newdata.name not in wanted
+        is_row = (
+            newdata.index.inferred_type == "string" or newdata.index.nlevels > 1
+        ) and newdata.name not in wanted
         return pd.DataFrame([newdata]) if is_row else newdata.to_frame()
     return newdata
 
@@ -139,7 +132,7 @@ def _new_offset(design: Design, frame: Frame, offset: Any, functions: Mapping[st
     if offset is not None:
         if fitted is None:
             raise ValueError("offset is given, but the model was fitted without the offset argument")
-        return _new_values(design, frame, offset, "offset", functions)
+        return _by_row(design, frame, offset, "offset", functions)
     if fitted is None:
         return None
     if fitted.expression is None:
