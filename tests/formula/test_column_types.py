@@ -45,7 +45,8 @@ def test_own_functions_get_the_objects_themselves(d, low, high):
 
 def test_categories_of_intervals_and_periods_in_an_arrow_table(d):
     d = d.assign(band=pd.cut(d.x, [2, 5, 10]), quarter=d.end.dt.to_period("Q").astype("category"))
-    table = pa.Table.from_pandas(d)
+    quarters = pa.DictionaryArray.from_arrays(d.quarter.cat.codes, pa.array(d.quarter.cat.categories))
+    table = pa.Table.from_pandas(d[["y", "band"]]).append_column("quarter", quarters)
     for data in table, pa.concat_tables([table[:5], table[5:]]), table.to_batches()[0]:
         pd.testing.assert_series_equal(
             lf.lm("y ~ band + quarter", data).coef, lf.lm("y ~ band + quarter", d).coef
