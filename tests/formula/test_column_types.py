@@ -40,7 +40,10 @@ def test_own_functions_get_the_objects_themselves(d, low, high):
     d["v"] = pd.Series([high] * 6 + [low] * 10, dtype=object)
     functions = {"is_high": lambda values: [value == high for value in values]}
     model = lf.lm("y ~ is_high(v)", d, functions=functions)
-    assert_allclose(pickle.loads(pickle.dumps(model)).predict(d[:1], functions=functions), d.y[:6].mean())
+    loaded = pickle.loads(pickle.dumps(model))
+    assert_allclose(loaded.predict(d[:1], functions=functions), d.y[:6].mean())
+    with pytest.raises(ValueError, match="only their labels are known"):
+        loaded.update(functions=functions)
 
 
 def test_categories_of_intervals_and_periods_in_an_arrow_table(d):

@@ -113,7 +113,8 @@ def test_the_keys_of_a_kind_leave_out_no_field(name):
 
 
 def test_the_keys_of_a_value_leave_out_no_field():
-    assert (Numbers.__slots__, Factor.__slots__) == (storage._NUMBERS_KEYS, storage._FACTOR_KEYS)
+    assert Numbers.__slots__ == storage._NUMBERS_KEYS
+    assert Factor.__slots__ == (*storage._FACTOR_KEYS, "objects")  # a user's objects are not plain data
 
 
 @each_index

@@ -28,7 +28,7 @@ def conformed(new: Value, fitted: Value) -> Value:
         factor = _as_fitted_factor(new, fitted)
         if fitted.object_type:
             objects = {**(fitted.objects or {}), **(getattr(new, "objects", None) or {})}
-            return replace(factor, objects=objects)
+            return replace(factor, object_type=fitted.object_type, objects=objects)
         return factor
     if fitted.values.ndim == 1 and (not len(new) or (new.missing()[0] and new.missing().all())):
         return replace(fitted, values=np.full(len(new), np.nan), finite=False)

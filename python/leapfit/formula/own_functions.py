@@ -52,6 +52,11 @@ def _for_user(value: Value | None, has_rows: bool) -> Any:
 def _as_array(value: Value) -> Any:
     if isinstance(value, Factor):
         objects = value.objects or {}
+        if value.object_type and not all(level in objects for level in value.levels_in_use()):
+            raise ValueError(
+                f"your function takes values of type {value.object_type}, but only their labels are known "
+                "here, as in a pickle; pass data that hold the values"
+            )
         by_level = [*(objects.get(level, level) for level in value.levels), None]
         return np.fromiter(by_level, object).take(value.codes)  # unlike np.array, it keeps a tuple whole
     if is_duration(value):
