@@ -173,3 +173,20 @@ def test_models_of_format_1_predict_as_they_did(d):
                     model.predict(d[:1], functions=functions)
             else:
                 assert_allclose(model.predict(d, functions=functions), expected, err_msg=formula)
+
+
+def with_shifts(d, zone):
+    """Instants nine hours apart, so that one's label in Tokyo is the next one's in UTC."""
+    times = pd.Timestamp("2022-03-01", tz="UTC") + pd.to_timedelta(9 * (d.k % 3), unit="h")
+    return d[["y", "x"]].assign(shift=times.dt.tz_convert(zone).astype("category"))
+
+
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "UTC", "America/Lima"])
+def test_a_categorical_of_times_predicts_by_the_instant(d, zone):
+    """The file has release 0.1.0's model of y ~ x + shift on `with_shifts(d, "Asia/Tokyo")`."""
+    old = pickle.loads(Path(__file__).with_name("zoned_levels_format_1.pickle").read_bytes())
+    model, new = lf.lm("y ~ x + shift", with_shifts(d, "Asia/Tokyo")), with_shifts(d, zone)
+    expected = lf.lm("y ~ x + factor(k %% 3)", d).fitted
+    for fitted in (old, reloaded(old), model, reloaded(model)):
+        for rows in (new, new.astype({"shift": new["shift"].cat.categories.dtype}), pa.table(new)):
+            assert_allclose(fitted.predict(rows), expected)

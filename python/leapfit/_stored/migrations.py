@@ -48,8 +48,8 @@ def _design_from_format_1(design: State) -> State:
 
 
 def _value_from_format_1(value: State) -> State:
-    """Format 1 knew no zones or durations, and its models computed with times as with plain numbers."""
-    return value if "codes" in value else value | {"is_bare": True}
+    """Format 1 labelled all zoned times in UTC, and its models computed with times as with plain numbers."""
+    return value | ({"zone": "UTC"} if "codes" in value else {"is_bare": True})
 
 
 def _index_of_format_1(state: State) -> Any:

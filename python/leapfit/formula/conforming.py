@@ -60,7 +60,17 @@ def _description(value: Value) -> str:
     return "text" if isinstance(value, Factor) else _DESCRIPTIONS.get(value.kind, "numbers")
 
 
+def _in_zone(times: Value, zone: clock.Zone) -> Value:
+    """The same instants, to be labelled on the clocks of another zone."""
+    if isinstance(times, Numbers):
+        return replace(times, zone=zone)
+    instants = clock.parse_instants(times.levels, times.zone)
+    return replace(times, levels=tuple(clock.clock_labels(instants, zone)), zone=zone)
+
+
 def _as_fitted_factor(new: Value, fitted: Factor) -> Factor:
+    if new.zone is not None and fitted.zone not in (None, new.zone):
+        new = _in_zone(new, fitted.zone)
     if isinstance(new, Numbers) and is_duration(new):  # as the categories of durations are labelled
         codes, distinct = pd.factorize(pd.TimedeltaIndex(clock.durations(in_seconds(new))))
         new = Factor(codes, tuple(map(str, distinct)))

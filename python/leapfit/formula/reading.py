@@ -43,7 +43,7 @@ def read_column(column: Any) -> Value:
         matrix = _from_numpy(column.to_numpy())
         return replace(matrix, names=tuple(map(str, column))) if isinstance(matrix, Numbers) else matrix
     library = type(column).__module__.partition(".")[0]
-    if any(base.__name__ in _EXPRESSIONS for base in type(column).__mro__):
+    if is_expression(column):
         raise ValueError(
             f"it is an expression of {library}, which has no values yet. Give the values, or write the "
             'expression as text, such as "1/w" or "x > 0"'
@@ -58,6 +58,10 @@ def read_column(column: Any) -> Value:
         return _from_numpy(np.asarray(column))
     # By way of objects, since NumPy would turn ["a", nan] into two strings.
     return _from_numpy(np.array(column, dtype=object))
+
+
+def is_expression(column: Any) -> bool:
+    return any(base.__name__ in _EXPRESSIONS for base in type(column).__mro__)
 
 
 def is_scalar(column: Any) -> bool:
@@ -112,7 +116,7 @@ def _from_matrix(array: NDArray[Any]) -> Value:
 def _from_extension(array: Any) -> Value:
     dtype = array.dtype
     if isinstance(dtype, pd.CategoricalDtype):
-        return labelled(array.codes, _labels(dtype.categories), ordered=bool(dtype.ordered))
+        return _from_categories(array.codes, dtype.categories, bool(dtype.ordered))
     if isinstance(dtype, pd.StringDtype) or (isinstance(dtype, pd.ArrowDtype) and dtype.kind == "U"):
         return _from_text(array)
     if isinstance(dtype, pd.ArrowDtype) and dtype.kind not in "fiub":
@@ -122,6 +126,13 @@ def _from_extension(array: Any) -> Value:
     if isinstance(dtype, pd.SparseDtype) or dtype.kind not in "fiub":
         return _from_numpy(np.asarray(array))
     return Numbers(array.to_numpy(np.float64, na_value=np.nan), _number_kind(dtype.numpy_dtype))
+
+
+def _from_categories(codes: NDArray[Any], categories: pd.Index[Any], ordered: bool) -> Factor:
+    factor = labelled(codes, _labels(categories), ordered=ordered)
+    if categories.dtype.kind == "M":
+        factor.zone = read_column(categories).zone
+    return factor
 
 
 def _from_text(array: Any) -> Factor:
@@ -214,10 +225,11 @@ def _from_arrow(column: Any) -> Value:
     if hasattr(column, "as_py"):
         return read_column(column.as_py())
     type_name = str(getattr(column, "type", ""))  # a table has none
-    if type_name.startswith("dictionary<values=extension"):  # of intervals or periods: to_pandas loses those
+    # For a dictionary, to_pandas loses intervals, periods and time zones.
+    if type_name.startswith(("dictionary<values=extension", "dictionary<values=timestamp")):
         coded = column.combine_chunks() if hasattr(column, "chunks") else column
         codes = coded.indices.cast("int64").fill_null(-1).to_numpy()
-        return labelled(codes, _labels(pd.Index(coded.dictionary.to_pandas())), ordered=coded.type.ordered)
+        return _from_categories(codes, pd.Index(coded.dictionary.to_pandas()), coded.type.ordered)
     value = read_column(column.to_pandas())
     if isinstance(value, Numbers) and type_name.startswith(("int", "uint")):
         return replace(value, kind="integer")  # a null has made floats of them

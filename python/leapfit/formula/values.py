@@ -69,6 +69,7 @@ class Factor:
     is_text: bool = False
     contrast: str | None = None  # set by C()
     object_type: str = ""  # of a column of objects, such as periods
+    zone: Zone = None  # on whose clocks a categorical of times is labelled
     objects: Mapping[str, Any] | None = (
         None  # those by label, for a user's function; a pickle leaves them out
     )

@@ -20,7 +20,7 @@ from leapfit.formula.syntax import Call, Node
 from leapfit.formula.values import Factor, Numbers, Value
 
 _NUMBERS_KEYS = ("values", "kind", "finite", "names", "zone", "is_bare")
-_FACTOR_KEYS = ("codes", "levels", "ordered", "is_text", "contrast", "object_type")
+_FACTOR_KEYS = ("codes", "levels", "ordered", "is_text", "contrast", "object_type", "zone")
 
 
 def design_state(design: Design) -> State:
