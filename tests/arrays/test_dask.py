@@ -248,3 +248,39 @@ def test_a_shuffle_on_a_cluster_is_known_too(tmp_path):
             assert_same_fit(lf.ols(frame[AB], frame.y, weights=np.ones(2000)), lf.ols(TALL[AB], TALL.y))
             with pytest.raises(ValueError, match="cannot be paired"):
                 lf.ols(frame[AB], TALL.y.to_numpy())
+
+
+@pytest.mark.parametrize("name", ["merge", "set_index", "shuffle and renumber"])
+@pytest.mark.parametrize("call", ["ols", "lstsq", "rolling_ols", "lm of a dict", "cor_test"])
+def test_frames_that_were_persisted_apart_need_labels(name, call):
+    frame = REORDERINGS[name](dd.from_pandas(TALL, 6))
+    X, y = frame[AB].persist(), frame.y.persist()
+    calls = {
+        "ols": lambda: lf.ols(X, y),
+        "lstsq": lambda: lf.lstsq(X, y),
+        "rolling_ols": lambda: lf.rolling_ols(X, y, 50),
+        "lm of a dict": lambda: lf.lm("y ~ a", {"y": y, "a": X.a}),
+        "cor_test": lambda: lf.cor_test(X.a, y),
+    }
+    with pytest.raises(ValueError, match="cannot be paired"):
+        calls[call]()
+
+
+@pytest.mark.parametrize("blocks", [1, 5])
+def test_frames_that_were_persisted_apart_pair_by_their_labels(blocks):
+    frame, expected = dd.from_pandas(TALL, blocks), lf.ols(TALL[AB], TALL.y)
+    for source in (frame, frame.set_index("order")):
+        X, y = source[AB].persist(), source.y.persist()
+        assert_same_fit(lf.ols(X, y), expected)
+        assert_close(lf.lstsq(X, y).coef, lf.lstsq(TALL[AB], TALL.y).coef)
+
+
+def test_columns_of_one_persisted_frame_need_no_labels(reordered):
+    frame = reordered.persist()
+    assert_same_fit(lf.ols(frame[AB], frame.y), lf.ols(TALL[AB], TALL.y))
+    assert_close(lf.lstsq(frame[AB], frame.y).coef, lf.lstsq(TALL[AB], TALL.y).coef)
+
+
+def test_functions_that_compute_a_frame_check_its_labels():
+    with pytest.raises(ValueError, match="X and y have different row labels"):
+        lf.rolling_ols(dd.from_pandas(TALL, 4)[AB], TALL.y[::-1], 50)

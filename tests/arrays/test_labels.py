@@ -110,3 +110,25 @@ def test_a_column_is_forced_in_by_its_name(columns):
     frame, name = pd.DataFrame(X, columns=columns), columns[1]
     assert lf.best_subsets(frame, y, force_in=[name]).which[0].tolist() == [False, True, False]
     assert_close(lf.cv_subsets(frame, y, force_in=[name]).error, lf.cv_subsets(X, y, force_in=[1]).error)
+
+
+@pytest.mark.parametrize("index", [pd.RangeIndex(30), pd.date_range("2024", periods=30)])
+def test_values_for_the_fitted_rows_need_their_labels(index):
+    frame = pd.DataFrame(X, index)
+    mask, weights = frame[0] > 1, np.exp(frame[1])
+    fit = lf.ols(frame, y)
+    assert_close(fit.without(mask).coef, lf.ols(X[~mask], y[~mask]).coef)
+    assert_close(fit.without(pd.Series([4, 2], [1, 0])).coef, fit.without([2, 4]).coef)
+    band = fit.predict(interval="prediction", weights=weights)
+    assert_close(band, fit.predict(X, interval="prediction", weights=weights.to_numpy()))
+    for derived, rows in [(fit, slice(None)), (fit.response(0), slice(None)), (fit.without(mask), ~mask)]:
+        assert derived.without((frame[1] > 1)[rows]).nobs < derived.nobs
+        with pytest.raises(ValueError, match="rows and the fitted rows have different row labels"):
+            derived.without(mask[rows][::-1])
+        with pytest.raises(ValueError, match="weights and the fitted rows have different row labels"):
+            derived.predict(interval="prediction", weights=weights[rows][::-1])
+
+
+def test_row_numbers_in_another_order_are_refused_by_a_fit_without_labels():
+    with pytest.raises(ValueError, match="different row labels"):
+        lf.ols(X, y).without(pd.Series(y > 1)[::-1])

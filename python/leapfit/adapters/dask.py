@@ -2,7 +2,8 @@
 
 Rows are paired by position, in the task that factorizes them. A shuffle, which is also behind `merge`,
 `set_index` and `sort_values`, orders its rows anew each time that it runs. So arguments pair only if they
-come from the same run of it, or if their labels prove that they do.
+come from the same run of it, or if their labels prove that they do. A persisted frame no longer shows how
+it was made, so two of them may be two such runs.
 """
 
 # mypy: allow-untyped-calls
@@ -40,6 +41,12 @@ class _Argument(NamedTuple):
     blocks: list[Any]  # delayed, or one in memory
     lengths: tuple[int, ...] | None  # of the blocks, if known without a pass over them
     shuffles: frozenset[str] | None  # that order the rows; None if all rows are alike, so any order will do
+    persisted: frozenset[str] | None = None  # the frames that it is made from; None if it is no Dask frame
+    is_indexed: bool = False  # Dask knows each block's range of labels, which a merge or reset_index undoes
+
+    @property
+    def may_be_renumbered(self) -> bool:
+        return bool(self.shuffles or (self.persisted and not self.is_indexed))
 
 
 @dataclass
@@ -48,7 +55,7 @@ class _Rows:
 
     values: Any
     numbered: bool  # the labels, if any, only count the rows of their block or of the whole argument
-    renumbered: bool  # they were made after a shuffle, as by a merge, and so identify no row
+    renumbered: bool  # they start anew in each block, as after a merge, and so may identify no row
 
 
 class _NotAlike(Exception):
@@ -82,12 +89,41 @@ def factor_of(
 
 def computed(name: str, item: Any) -> Any:
     """A collection in memory, for a function that pairs its rows with those of other arguments."""
+    _refuse_shuffled(name, item)
+    return item.compute()
+
+
+def _refuse_shuffled(name: str, item: Any) -> None:
     if _shuffles(_blocks(item)):
         raise ValueError(
             f"{name} comes from a Dask shuffle, merge or sort, whose rows come in a new order each time: "
             "compute() the whole frame once, and pass its columns"
         )
-    return item.compute()
+
+
+def check_pairing(given: dict[str, Any]) -> None:
+    """Check the row labels of arguments that are `computed` apart, by the rules of `factor_of`."""
+    frames = {name: x for name, x in given.items() if labels.is_pandas(x) or hasattr(x, "known_divisions")}
+    if len(frames) < 2:
+        return
+    arguments, rows = {}, {}
+    for name, item in frames.items():
+        index = item.index.to_series()
+        if containers.is_dask(item):
+            _refuse_shuffled(name, item)
+            argument = _as_argument(name, index)
+        else:
+            argument = _Argument([index], None, frozenset())
+        blocks = compute(*argument.blocks)
+        edges = [0, *accumulate(map(len, blocks))]
+        parts = [
+            _part(block, 0, len(block), offset, len(block), edges[-1], argument.may_be_renumbered)
+            for block, offset in zip(blocks, edges, strict=False)
+            if len(block)
+        ]
+        if parts:
+            arguments[name], rows[name] = argument, _joined(parts)
+    _check_labels(rows, _apart(arguments), "")
 
 
 def _as_argument(name: str, item: Any) -> _Argument:
@@ -105,7 +141,9 @@ def _as_argument(name: str, item: Any) -> _Argument:
             item = item.rechunk({1: -1})
         lengths = None if math.isnan(item.shape[0]) else tuple(item.chunks[0])
     blocks = _blocks(item)
-    return _Argument(blocks, lengths, _shuffles(blocks))
+    if isinstance(item, dask.array.Array):
+        return _Argument(blocks, lengths, _shuffles(blocks))
+    return _Argument(blocks, None, _shuffles(blocks), _persisted(item), item.known_divisions)
 
 
 def _blocks(item: Any) -> list[Any]:
@@ -119,12 +157,33 @@ def _shuffles(blocks: list[Any]) -> frozenset[str]:
     return frozenset(filter(_SHUFFLE.match, names))
 
 
+def _persisted(frame: Any) -> frozenset[str]:
+    from dask.dataframe.dask_expr.io import FromGraph
+
+    return frozenset(source._name for source in frame.expr.find_operations(FromGraph))
+
+
+def _apart(arguments: dict[str, _Argument]) -> list[tuple[str, str]]:
+    """The pairs of arguments whose labels must show that their rows are in one order."""
+    return [(a, b) for a, b in combinations(arguments, 2) if _needs_labels(arguments[a], arguments[b])]
+
+
+def _needs_labels(first: _Argument, second: _Argument) -> bool:
+    """Whether the rows of two arguments may have been ordered by different runs of a shuffle."""
+    if first.shuffles is None or second.shuffles is None:
+        return False
+    are_frames = first.persisted is not None and second.persisted is not None
+    return first.shuffles != second.shuffles or (are_frames and first.persisted != second.persisted)
+
+
 def _as_they_stand(arguments: dict[str, _Argument], settings: _Settings) -> list[Any]:
     """A task for each block, if the arguments look like parts of one frame. This saves counting the rows."""
     x = arguments["X"]
     for argument in arguments.values():
-        if argument.lengths or argument.shuffles != x.shuffles or len(argument.blocks) != len(x.blocks):
+        if argument.lengths or len(argument.blocks) != len(x.blocks):
             raise _NotAlike
+    if _apart(arguments):
+        raise _NotAlike
     by_block = zip(*(argument.blocks for argument in arguments.values()), strict=True)
     return [delayed(_factorize_if_alike)(k, settings, *blocks) for k, blocks in enumerate(by_block)]
 
@@ -138,7 +197,7 @@ def _cut_like_x(arguments: dict[str, _Argument], settings: _Settings) -> list[An
     for name, own in edges.items():
         if own[-1] != edges["X"][-1]:
             raise ValueError(f"X has {edges['X'][-1]} rows but {name} has {own[-1]}")
-    apart = [name for name, item in arguments.items() if item.shuffles not in (None, arguments["X"].shuffles)]
+    apart = _apart(arguments)
     tasks = []
     for k, (start, stop) in enumerate(pairwise(edges["X"])):
         if start < stop:
@@ -153,7 +212,14 @@ def _parts(argument: _Argument, edges: list[int], start: int, stop: int) -> list
     while start < stop:
         k = bisect_right(edges, start) - 1
         first, end = edges[k], min(stop, edges[k + 1])
-        place = (start - first, end - first, first, edges[k + 1] - first, edges[-1], bool(argument.shuffles))
+        place = (
+            start - first,
+            end - first,
+            first,
+            edges[k + 1] - first,
+            edges[-1],
+            argument.may_be_renumbered,
+        )
         if isinstance(blocks[k], Delayed):
             parts.append(delayed(_part)(blocks[k], *place))
         else:  # cut here, so that each task is sent only its own rows
@@ -203,24 +269,31 @@ def _factorize_if_alike(block: int, settings: _Settings, x: Any, *others: Any) -
 
 
 def _factorize_parts(
-    block: int, settings: _Settings, parts: dict[str, list[_Rows]], apart: list[str]
+    block: int, settings: _Settings, parts: dict[str, list[_Rows]], apart: list[tuple[str, str]]
 ) -> Factor:
-    """`apart` names the arguments whose rows are not ordered by the same shuffles as those of X."""
     rows = {name: _joined(own) for name, own in parts.items()}
-    for name in apart:
-        if not _labels_prove_pairing(rows["X"], rows[name]):
-            raise ValueError(
-                f"the rows of X and {name} cannot be paired: a Dask shuffle, merge or sort gives its rows a "
-                "new order each time, and no row labels show that the orders agree. Take both as columns of "
-                "one Dask data frame, or persist() the frame first"
-            )
+    _check_labels(rows, apart, f" in block {block} of the rows")
+    return _factorize(block, settings, *(own.values for own in rows.values()))
+
+
+def _check_labels(rows: dict[str, _Rows], apart: list[tuple[str, str]], place: str) -> None:
+    for name, other in apart:
+        if not _labels_prove_pairing(rows[name], rows[other]):
+            raise _unpaired(name, other)
     for (name, first), (other, second) in combinations(rows.items(), 2):
         if not (first.numbered and second.numbered) and not _have_equal_labels(first.values, second.values):
             raise ValueError(
-                f"{name} and {other} have different row labels in block {block} of the rows: align them, or "
+                f"{name} and {other} have different row labels{place}: align them, or "
                 "take both as columns of one Dask data frame"
             )
-    return _factorize(block, settings, *(own.values for own in rows.values()))
+
+
+def _unpaired(name: str, other: str) -> ValueError:
+    return ValueError(
+        f"the rows of {name} and {other} cannot be paired: they are computed or persisted apart, so a Dask "
+        "shuffle, merge or sort may give each its own order, and no row labels show that the orders agree. "
+        "Take both as columns of one Dask data frame, and if you persist(), do so on that frame"
+    )
 
 
 def _labels_prove_pairing(first: _Rows, second: _Rows) -> bool:

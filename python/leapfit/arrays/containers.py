@@ -36,6 +36,13 @@ def as_data(name: str, values: Any) -> Any:
     return values
 
 
+def check_dask_pairing(arguments: dict[str, Any]) -> None:
+    if any(map(is_dask, arguments.values())):
+        from leapfit.adapters.dask import check_pairing
+
+        check_pairing(arguments)
+
+
 def is_frame(values: object) -> bool:
     return getattr(values, "ndim", 2) == 2 and hasattr(values, "columns")
 

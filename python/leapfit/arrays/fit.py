@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, Self, over
 import numpy as np
 
 from leapfit import _core, _stored
-from leapfit.arrays import inputs
+from leapfit.arrays import inputs, labels
 from leapfit.arrays.columns import Column, Columns
 from leapfit.arrays.estimable import blank_undetermined
 from leapfit.arrays.factor import Factor, has_weights
@@ -113,6 +113,8 @@ def ols(
         x = x.map_rows(np.array)
     rows = tuple.__new__(Rows, (x, response.copy("K"), None if w is None else w.copy()))
     fit = Fit(rows, intercept, inputs.as_tolerance(tol, x, intercept), threads, not copy)
+    if type(X) is not np.ndarray or type(y) is not np.ndarray or weights is not None:
+        fit._row_labels = labels.row_labels(X, y, weights)
     return fit if type(X) is np.ndarray else fit._named(inputs.column_names(X))
 
 
@@ -144,6 +146,7 @@ class Fit(Solution):
     """
 
     _stored_as = "fit"
+    _row_labels: Any = None  # the pandas index that the rows came with; a pickle leaves it out
 
     def __init__(
         self, rows: Rows, intercept: bool, tolerance: Tolerance, threads: int | None, borrowed: bool
@@ -226,6 +229,7 @@ class Fit(Solution):
         """Predict as `Solution.predict` does. Without `X`, it predicts the fitted rows, at their weights."""
         if X is not None:
             return self._predict(X, interval, level, se_fit, weights, stacklevel=2)
+        labels.refuse_other_rows("weights", weights, self._row_labels)
         return self._predict_own(interval, level, se_fit, weights, stacklevel=2)
 
     def _predict_own(
@@ -235,23 +239,28 @@ class Fit(Solution):
         se_fit: bool,
         weights: ArrayLike | None,
         stacklevel: int,
-        labels: Any = None,
+        row_names: Any = None,
     ) -> Floats:
         weights = self._rows.weights if weights is None else weights
         x = self._x() if interval or se_fit else self._rows.x
         found = self._with_uncertainty(x, self._fitted.copy(), interval, level, se_fit, weights)
-        blank_undetermined(found, self._undetermined_rows, stacklevel + 1, labels)
+        blank_undetermined(found, self._undetermined_rows, stacklevel + 1, row_names)
         return found
 
     def without(self, rows: ArrayLike) -> Fit:
-        """Return the fit with some rows left out, given as positions or as a boolean mask."""
+        """Return the fit with some rows left out, given as positions or as a boolean mask.
+
+        A mask that is a Series must have the labels of the fitted rows. A pickle does not keep those.
+        """
+        if labels.is_pandas(rows) and np.asarray(rows).dtype.kind == "b":
+            labels.refuse_other_rows("rows", rows, self._row_labels)
         keep = ~inputs.as_mask("rows", rows, len(self._rows.y))
         if not keep.any():
             raise ValueError("rows names every row, which leaves nothing to fit")
         rest = self._rows._replace(x=self._x()).take(keep)
-        return Fit(rest, self.intercept, self.factor.tolerance, self._threads, borrowed=False)._named(
-            self._names
-        )
+        fit = Fit(rest, self.intercept, self.factor.tolerance, self._threads, borrowed=False)
+        fit._row_labels = None if self._row_labels is None else self._row_labels[keep]
+        return fit._named(self._names)
 
     def response(self, j: int) -> Fit:
         """Return the fit of column j of a 2-D y alone, which has the measures of influence."""
@@ -260,9 +269,9 @@ class Fit(Solution):
             raise ValueError(f"j must be a whole number from 0 to {y.shape[1] - 1}, not {j!r}")
         rows = Rows(self._x(), y[:, j], self._rows.weights)
         borrowed = self._fingerprint is not None
-        return Fit(rows, self.intercept, self.factor.tolerance, self._threads, borrowed=borrowed)._named(
-            self._names
-        )
+        fit = Fit(rows, self.intercept, self.factor.tolerance, self._threads, borrowed=borrowed)
+        fit._row_labels = self._row_labels
+        return fit._named(self._names)
 
     @cached_property
     def _loo(self) -> _LeaveOneOut:

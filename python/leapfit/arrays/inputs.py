@@ -58,6 +58,7 @@ def checked_rows(
     x: ArrayLike | Columns, y: ArrayLike, weights: ArrayLike | None
 ) -> tuple[Design, NDArray[Any], Floats | None]:
     if not (type(x) is type(y) is np.ndarray and weights is None):
+        containers.check_dask_pairing({"X": x, "y": y, "weights": weights})
         x, y, weights = map(containers.as_data, ("X", "y", "weights"), (x, y, weights))
     design, response = as_design(x), as_real("y", y)
     n = design.shape[0]

@@ -79,6 +79,7 @@ def column_positions(argument: str, chosen: Any, names: Names) -> Any:
 
 def refuse_other_labels(**arguments: Any) -> None:
     """Check that those arguments that have row labels have the same."""
+    containers.check_dask_pairing(arguments)
     labelled = [(name, item.index) for name, item in arguments.items() if is_pandas(item)]
     for name, index in labelled[1:]:
         if not index.equals(labelled[0][1]):
@@ -86,6 +87,28 @@ def refuse_other_labels(**arguments: Any) -> None:
                 f"{labelled[0][0]} and {name} have different row labels: align them, "
                 "or pass .to_numpy() to match rows by position"
             )
+
+
+def row_labels(*arguments: Any) -> Any:
+    """The index of the first argument that has one, or None."""
+    return next((item.index for item in arguments if is_pandas(item)), None)
+
+
+def refuse_other_rows(argument: str, by_row: Any, fitted: Any) -> None:
+    """Check a value for each fitted row against their `row_labels`, or without any against their numbers."""
+    if not is_pandas(by_row):
+        return
+    index = by_row.index
+    if fitted is None:
+        are_numbers = index.dtype.kind in "iu" and np.array_equal(np.sort(index), np.arange(len(index)))
+        agree = not are_numbers or index.is_monotonic_increasing
+    else:
+        agree = index.equals(fitted)
+    if not agree:
+        raise ValueError(
+            f"{argument} and the fitted rows have different row labels: align them, "
+            "or pass .to_numpy() to match rows by position"
+        )
 
 
 def with_row_labels(x: Any, n_columns: int) -> Any:

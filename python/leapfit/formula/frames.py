@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from leapfit.arrays.containers import UNNAMED_INDEX, as_data, is_dask
+from leapfit.arrays.containers import UNNAMED_INDEX, as_data, check_dask_pairing, is_dask
 from leapfit.arrays.inputs import BLOCK_CELLS
 from leapfit.formula.hints import column_hint
 from leapfit.formula.reading import is_scalar, read_column
@@ -215,6 +215,7 @@ def _name_of_levels(key: Any) -> str:
 def _open_mapping(data: Mapping[Any, Any], wanted: Sequence[str]) -> Frame:
     names = list(map(str, data))
     columns = [as_data(f"column {name!r}", c) if is_dask(c) else c for name, c in data.items()]
+    check_dask_pairing({name: c for name, c in zip(names, data.values(), strict=True) if is_dask(c)})
     vectors = {
         name: c for name, c in zip(names, columns, strict=True) if hasattr(c, "__len__") and not is_scalar(c)
     }

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from leapfit.arrays.containers import as_data
+from leapfit.arrays.containers import as_data, check_dask_pairing
 from leapfit.formula import Dataset, Frame, open_frame, read_formula
 from leapfit.formula.reading import read_column
 from leapfit.formula.sample import vector
@@ -56,6 +56,7 @@ def observed(sample: Any, name: str) -> Floats:
 
 def complete_pairs(x: Any, y: Any) -> tuple[Floats, Floats]:
     """The pairs, by position, in which neither value is missing."""
+    check_dask_pairing({"x": x, "y": y})
     x, y = as_data("x", x), as_data("y", y)
     first, second = _read(x, "x"), _read(y, "y")
     if len(first) != len(second):

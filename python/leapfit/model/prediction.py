@@ -59,7 +59,7 @@ def predict(
         new_weights = np.where(np.isnan(new_weights), 1.0, new_weights)
     named = labels if rows is None else labels[rows]
     if columns is None:
-        found = fit._predict_own(interval, level, se_fit, new_weights, stacklevel=3, labels=named)
+        found = fit._predict_own(interval, level, se_fit, new_weights, stacklevel=3, row_names=named)
     else:
         found = fit._predict(columns, interval, level, se_fit, new_weights, stacklevel=3, labels=named)
     names = ["fit", *(["lwr", "upr"] if interval else []), *(["se_fit"] if se_fit else [])]
