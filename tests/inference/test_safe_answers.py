@@ -131,3 +131,7 @@ def test_robust_errors_name_a_row_of_leverage_1_and_keep_what_the_others_determi
         errors, [*lf.coeftest(m.without(["car 29", "car 30"]), kind)["Std. Error"], np.nan, np.nan]
     )
     assert_allclose(np.diag(covariance), errors**2)
+
+
+def test_report_prints_a_small_p_value(cars):
+    assert str(lf.lm("mpg ~ wt", cars).report()).count("1.294e-10") == 2

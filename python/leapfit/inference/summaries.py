@@ -128,5 +128,5 @@ def regression_report(model: Model) -> RegressionReport:
         "lower": lower,
         "upper": upper,
     }
-    columns = {name: nan_as_missing(values.tolist()) for name, values in estimates.items()}
+    columns = {name: nan_as_missing(np.asarray(values).tolist()) for name, values in estimates.items()}
     return RegressionReport(metrics, squares, list(design.names), columns)

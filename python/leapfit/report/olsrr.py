@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from leapfit.report.layout import display_width, pad_left, pad_right, visible, widest
 from leapfit.report.markup import html_block, html_paragraph, html_table
-from leapfit.report.numbers import Number, format_fixed, nonzero_text
+from leapfit.report.numbers import Number, format_fixed, format_p_values, nonzero_text, round_to
 from leapfit.report.results import Result, number_frame
 from leapfit.report.tables import NumberColumns
 
@@ -48,6 +48,18 @@ def number_cells(header: Sequence[str], values: Sequence[Number], decimals: int 
 def _measure_cells(header: Sequence[str], values: Sequence[Number]) -> list[str]:
     """`number_cells` of values that have units, and so may be too small for three decimals."""
     return _right([*header, *("" if x is None else nonzero_text(x, format_fixed(x, 3)) for x in values)])
+
+
+def _p_cells(header: Sequence[str], values: Sequence[Number], decimals: int) -> list[str]:
+    """`number_cells` of p-values. One that is too small for the decimals is written as in a summary."""
+    cells = ["" if p is None else format_fixed(p, decimals) for p in values]
+    for i, p in enumerate(values):
+        if p is not None and round_to(p, decimals) == 0:
+            [cells[i]] = format_p_values([p], 4)
+    return _right([*header, *cells])
+
+
+_Cells = Callable[[Sequence[str], Sequence[Number], int], list[str]]
 
 
 def _right(cells: Sequence[str]) -> list[str]:
@@ -90,8 +102,9 @@ class RegressionReport(Result):
     def anova(self) -> pd.DataFrame:
         return number_frame(_SOURCES, self.squares)
 
-    def _lines(self) -> list[str]:
-        return [*self._metric_lines(), *_GLOSSARY, "", *self._anova_lines(), "", *self._estimate_lines()]
+    def _lines(self, p_cells: _Cells = _p_cells) -> list[str]:
+        anova, estimates = self._anova_lines(p_cells), self._estimate_lines(p_cells)
+        return [*self._metric_lines(), *_GLOSSARY, "", *anova, "", *estimates]
 
     def _metric_lines(self) -> list[str]:
         names, values = list(self.metrics), list(self.metrics.values())
@@ -103,7 +116,7 @@ class RegressionReport(Result):
         ]
         return ruled_table("Model Summary", halves, header_rows=0, gap=7)
 
-    def _anova_lines(self) -> list[str]:
+    def _anova_lines(self, p_cells: _Cells) -> list[str]:
         squares, df, mean_squares, f, p = self.squares.values()
         columns = [
             left_cells(["", "", *_SOURCES]),
@@ -111,15 +124,16 @@ class RegressionReport(Result):
             number_cells(["", "    DF"], df, 0),
             _measure_cells(["", "Mean Square"], mean_squares),
             centre_header(number_cells(["", "F"], f), 1),
-            number_cells(["", "Sig."], p, 4),
+            p_cells(["", "Sig."], p, 4),
         ]
         return ruled_table("ANOVA", columns, header_rows=2)
 
-    def _estimate_lines(self) -> list[str]:
+    def _estimate_lines(self, p_cells: _Cells) -> list[str]:
         columns = [_right(["model", *map(visible, self.names)])]
         for name, values in self.estimates.items():
             if name in ("t", "Sig"):
-                columns.append(centre_header(number_cells([name], values), 0))
+                cells = p_cells if name == "Sig" else number_cells
+                columns.append(centre_header(cells([name], values, 3), 0))
             else:
                 columns.append(_measure_cells([name], values))
         return ruled_table("Parameter Estimates", columns, header_rows=1)

@@ -111,7 +111,8 @@ class PValueSteps(Steps):
             ),
         ]
         path = ruled_table("Stepwise Summary", cells, header_rows=1, overhang=0)
-        return ["", "", *path, "", "Final Model Output ", "-" * 18, "", str(self.report), ""]
+        report = self.report._lines(p_cells=number_cells)  # as olsrr prints them, in fixed decimals
+        return ["", "", *path, "", "Final Model Output ", "-" * 18, "", *report, ""]
 
     def _frame(self) -> pd.DataFrame:
         frame = number_frame(range(len(self.changes) + 1), self.columns).rename_axis("Step")
