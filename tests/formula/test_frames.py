@@ -140,3 +140,41 @@ def test_a_change_behind_a_product_or_dropped_rows_is_not_refitted(right):
     x[:10] = 99
     with pytest.raises(ValueError, match="has changed"):
         model.without(20)
+
+
+def test_a_removed_column_costs_no_rows(d):
+    data = d[["y", "x", "g"]]
+    model = lf.lm("y ~ . - g", data)
+    assert model.n_missing == 0
+    assert_allclose(model.coef, np.polyfit(d.x, d.y, 1)[::-1])
+    assert lf.lm("y ~ . - g", data, subset="!is.na(g)").nobs == 12
+    with pytest.raises(ValueError, match="gg"):
+        lf.lm("y ~ . - gg", data)
+
+
+@pytest.mark.parametrize("right", ["x - k", "-k + x", "(x - k):h", "x - log(k)", "x + h - x:h", "x - k + k"])
+def test_a_minus_that_removes_nothing_is_refused(d, right):
+    with pytest.raises(ValueError, match="does nothing"):
+        lf.lm(f"y ~ {right}", d)
+    with pytest.raises(ValueError, match="does nothing"):
+        lf.lm("y ~ x", d).update(f"y ~ {right}")
+
+
+def test_a_term_that_is_gone_may_be_removed_again(d):
+    assert lf.lm("log(y) ~ . - y", d[["y", "x"]]).terms == ["x"]
+    model = lf.lm("y ~ x + log(x) + factor(k)", d)
+    assert model.update(". ~ . - h").terms == model.terms
+    assert model.update(". ~ . - x").terms == ["log(x)", "factor(k)"]
+    with pytest.raises(ValueError, match=r"no term k to remove; the model has factor\(k\)"):
+        model.update(". ~ . - k")
+
+
+def test_rows_to_leave_out_from_other_libraries(d):
+    data = pl.from_pandas(d[["y", "x"]])
+    model, expected = lf.lm("y ~ x", data), lf.lm("y ~ x", d[d.x <= 7]).coef
+    for rows in (data["x"] > 7, pa.array(d.x > 7), pa.array(np.flatnonzero(d.x > 7))):
+        assert_allclose(model.without(rows).coef, expected)
+    fewer = lf.lm("y ~ x", data, subset="x > 2")
+    assert_allclose(fewer.without(data["x"] > 7).coef, lf.lm("y ~ x", d[d.x.between(2, 7)]).coef)
+    with pytest.raises(ValueError, match="rows is an expression"):
+        model.without(pl.col("x") > 7)

@@ -36,6 +36,7 @@ class Expansion:
     def __init__(self, right: Node) -> None:
         self.variables: dict[str, Node] = {}  # in order of first appearance, removed ones included
         self.intercept = True
+        self.idle: list[Node] = []  # what follows a minus, and has no term to remove
         self._work = 0
         self.terms = sorted(self._expand(right, adding=True), key=len)
 
@@ -76,7 +77,10 @@ class Expansion:
         return {frozenset([node.text]): None}
 
     def _remove(self, terms: Terms, node: Node, adding: bool) -> Terms:
-        for term in self._expand(node, not adding):
+        unwanted = self._expand(node, not adding)
+        if unwanted and not any(term in terms for term in unwanted):
+            self.idle.append(node)
+        for term in unwanted:
             if term not in terms and len(term) == 1 and is_offset(self.variables[min(term)]):
                 raise ValueError(f"there is no {min(term)} to remove; to subtract one, write offset(-x)")
             terms.pop(term, None)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import NoReturn
 
 from leapfit.formula.algebra import combines_terms
 from leapfit.formula.syntax import AND, COMPARISON, OR, SUM, Chain, Node, Number, is_dot
@@ -28,6 +29,14 @@ def check_dialect(right: Node) -> None:
             f"all of {right.text[:200]} would be one TRUE or FALSE variable. Put the comparison inside I(), "
             "as in x + I(z > 0)"
         )
+
+
+def refuse_idle_minus(operand: Node) -> NoReturn:
+    text = operand.text[:200]
+    raise ValueError(
+        f"- {text} does nothing: in a formula a minus removes an earlier term, and {text} is none. "
+        "Put arithmetic inside I(), as in I(a - b)"
+    )
 
 
 def _term_level(node: Node) -> Iterator[Node]:

@@ -240,7 +240,7 @@ def _are_row_numbers(dataset: Dataset, given: Any) -> bool:
 def choose_sample(
     dataset: Dataset, formula: Formula, arguments: dict[str, Any], *, assume_complete: bool = False
 ) -> Sample:
-    """The rows of the subset on which every variable that the formula names is present.
+    """The rows of the subset on which every variable that the model uses is present.
 
     `arguments` has the user's subset, weights and offset, or None for each. With `assume_complete`, the
     long columns of a narrow, numeric model are only sampled, since scanning them takes as long as a third of
@@ -256,9 +256,8 @@ def choose_sample(
         and len(formula.terms) <= _NARROW
         and all(map(_looks_complete, values))
     )
-    checked = [] if assumed else values
-    removed = [node for node in formula.removed if _can_be_missing(dataset, node)]
-    missing = missing_rows([*checked, *map(dataset.value, removed)])
+    _check_removed(dataset, formula)
+    missing = None if assumed else missing_rows(values)
     extras: Extras = {}
     chosen = None
     for argument in ("subset", "weights", "offset"):
@@ -278,7 +277,7 @@ def choose_sample(
     if not n_chosen or ("subset" in extras and not (extras["subset"].values > 0).any()):
         raise ValueError("subset keeps no row")
     if not len(rows):
-        raise _no_rows(dataset, [*formula.used, *removed], extras)
+        raise _no_rows(dataset, list(formula.used), extras)
     return Sample(dataset, extras, rows, n_chosen - len(rows), assumed_complete=assumed)
 
 
@@ -289,15 +288,12 @@ def _check_offsets(dataset: Dataset, formula: Formula, extras: Extras) -> None:
         check_same_unit({node.text: dataset.value(node) for node in nodes})
 
 
-def _can_be_missing(dataset: Dataset, removed: Node) -> bool:
-    """Whether a removed variable loses its incomplete rows, as in R. One that cannot be read does not."""
-    try:
-        dataset.value(removed)
-    except ValueError:
-        if dataset.frame.is_partial or (isinstance(removed, Name) and removed.name in dataset.frame):
-            return False
-        raise
-    return True
+def _check_removed(dataset: Dataset, formula: Formula) -> None:
+    """Refuse a misspelt name after a minus. The column itself is not read, and so costs no rows."""
+    if not dataset.frame.is_partial:
+        for name in (name for node in formula.removed for name in node.names()):
+            if name not in dataset.frame:
+                dataset.evaluate(Name(name))
 
 
 def _kept(chosen: Mask | None, missing: Mask | None) -> Mask | None:

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from leapfit.formula.algebra import Expansion, combines_terms, is_offset
-from leapfit.formula.dialects import check_dialect
+from leapfit.formula.dialects import check_dialect, refuse_idle_minus
 from leapfit.formula.limits import MAX_CHARACTERS
 from leapfit.formula.parser import parse_formula
 from leapfit.formula.syntax import SUM, Chain, Name, Node, Number, enclosed, is_dot, joined, replace_dots
@@ -45,6 +45,8 @@ class Formula:
         The variables that the terms use, by label.
     removed : tuple of Node
         Variables that are named but in no term, as `z` is in ``y ~ . - z``.
+    idle : tuple of Node
+        What is subtracted without being a term, as `k` is in ``y ~ x - k``.
     repeats_response : bool
         Whether the response was also given as a term. That term is left out.
     """
@@ -63,7 +65,7 @@ class Formula:
         self.response, self.right = response, right
         self._left = f"{response.text} ~ " if response else "~"
         self.text, self.written = self._left + right.text, self._left + (written or right).text
-        self.intercept = expansion.intercept
+        self.intercept, self.idle = expansion.intercept, tuple(expansion.idle)
         self.terms = tuple(term(t) for t in expansion.terms if t != itself and offsets.isdisjoint(t))
         self.labels = tuple(term.label for term in self.terms)
         self.repeats_response = itself in expansion.terms
@@ -117,6 +119,14 @@ def _updated(old: Formula, left: Node | None, right: Node) -> Formula:
     if left is not None:
         response = left if response is None else _substituted(left, response)
     new = Formula(response, _substituted(right, old.right))
+    written = {node.text for node in right.walk()}
+    for node in (node for node in new.idle if node.text in written):
+        # A term that is already gone may be removed again, unless the model still has it in another form.
+        forms = [form for form in new.predictors.values() if set(node.names()) & set(form.names())]
+        if not _has_dot(right):
+            refuse_idle_minus(node)
+        if forms and not combines_terms(node) and node.text not in new.predictors:
+            raise ValueError(f"there is no term {node.text} to remove; the model has {forms[0].text}")
     return new.with_terms(new.terms)
 
 
@@ -137,15 +147,20 @@ def _expanded(left: Node | None, right: Node, columns: tuple[str, ...]) -> Formu
     check_dialect(right)
     in_response = set(left.names() if left else [])
     others = [Name(name) for name in columns if name not in in_response]
-    if not others:
-        return Formula(left, right)
-    return Formula(left, _substituted(right, joined("+", others), terms_only=True), written=right)
+    expanded = _substituted(right, joined("+", others), terms_only=True) if others else right
+    return Formula(left, expanded, written=right)
 
 
 def read_formula(text: str, columns: Sequence[str] = ()) -> Formula:
     """Parse a formula. A dot on the right stands for those of `columns` that are not in the response."""
     left, right = parse_formula(text)
-    return _expanded(left, right, tuple(columns) if _has_dot(right) else ())
+    formula = _expanded(left, right, tuple(columns) if _has_dot(right) else ())
+    # A dot may already lack a column that is taken from it, such as the response or an index.
+    idle = [node for node in formula.idle if not (_has_dot(right) and type(node) is Name)]
+    # An unknown term has a better message of its own, as for a column called pre-test.
+    if idle and all(node.name in columns for node in formula.predictors.values() if type(node) is Name):
+        refuse_idle_minus(idle[0])
+    return formula
 
 
 @lru_cache(maxsize=256)

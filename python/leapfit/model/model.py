@@ -16,6 +16,7 @@ from leapfit.formula import Dataset, Design, Frame, open_frame, read_formula
 from leapfit.formula.dataset import Contrasts
 from leapfit.formula.frames import read_vector
 from leapfit.formula.parser import parse_formula
+from leapfit.formula.reading import is_expression
 from leapfit.formula.terms import names_in, plain_terms
 from leapfit.formula.values import Mask, as_numbers
 from leapfit.model.fitting import Options, call_text, check_contrasts, fit_design, fit_formula
@@ -295,8 +296,8 @@ class Model(Labelled, _stored.Stored):
         Parameters
         ----------
         rows : label, or list of labels or of bool
-            Labels from the frame's index, or a mask over the fitted rows, such as ``m.cooks_distance() > 1``.
-            A label that several rows share names all of them.
+            Labels from the frame's index, or a mask over its rows or the fitted ones, such as
+            ``m.cooks_distance() > 1``. A label that several rows share names all of them.
         """
         self._check_frame()
         sample = self.design.sample.without(self._named_rows(rows))
@@ -309,11 +310,22 @@ class Model(Labelled, _stored.Stored):
             raise ValueError("a column has changed since it was fitted: fit the model again")
 
     def _named_rows(self, rows: Any) -> Mask:
+        if is_expression(rows):
+            raise ValueError(
+                "rows is an expression, which has no values yet: pass row labels or a mask, such as "
+                "data['x'] > 0"
+            )
+        if hasattr(rows, "to_pylist"):  # an Arrow array, whose items are not Python's
+            rows = rows.to_pylist()
         sample = self.design.sample
         labels = sample.dataset.frame.labels
         is_one = not pd.api.types.is_list_like(rows) or (isinstance(rows, tuple) and labels.nlevels > 1)
         named = [rows] if is_one else list(rows)
         if named and labels.dtype != bool and all(isinstance(row, bool | np.bool_) for row in named):
+            if len(named) == len(labels) and not isinstance(
+                rows, pd.Series
+            ):  # with the rows that were dropped
+                return np.array(named)[sample.positions]
             return as_numbers(read_vector(rows, "the mask", sample.labels, sample.n_rows)).astype(np.bool_)
         found, absent = labels.get_indexer_non_unique(pd.Index(named, tupleize_cols=labels.nlevels > 1))
         if len(absent):
