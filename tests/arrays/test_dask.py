@@ -251,19 +251,20 @@ def test_a_shuffle_on_a_cluster_is_known_too(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["merge", "set_index", "shuffle and renumber"])
-@pytest.mark.parametrize("call", ["ols", "lstsq", "rolling_ols", "lm of a dict", "cor_test"])
-def test_frames_that_were_persisted_apart_need_labels(name, call):
+def test_frames_that_were_persisted_apart_need_labels(name):
     frame = REORDERINGS[name](dd.from_pandas(TALL, 6))
     X, y = frame[AB].persist(), frame.y.persist()
-    calls = {
-        "ols": lambda: lf.ols(X, y),
-        "lstsq": lambda: lf.lstsq(X, y),
-        "rolling_ols": lambda: lf.rolling_ols(X, y, 50),
-        "lm of a dict": lambda: lf.lm("y ~ a", {"y": y, "a": X.a}),
-        "cor_test": lambda: lf.cor_test(X.a, y),
-    }
-    with pytest.raises(ValueError, match="cannot be paired"):
-        calls[call]()
+    for call in [
+        lambda: lf.ols(X, y),
+        lambda: lf.lstsq(X, y),
+        lambda: lf.rolling_ols(X, y, 50),
+        lambda: lf.RunningQR(2).add(X, y),
+        lambda: lf.ols_by(X, X.a, y > 0),
+        lambda: lf.lm("y ~ a", {"y": y, "a": X.a}),
+        lambda: lf.cor_test(X.a, y),
+    ]:
+        with pytest.raises(ValueError, match="cannot be paired"):
+            call()
 
 
 @pytest.mark.parametrize("blocks", [1, 5])

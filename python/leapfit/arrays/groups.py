@@ -60,6 +60,7 @@ def ols_by(
     GroupFits
         Entry i is for ``keys[i]``. The keys are sorted, or in the order of a pandas categorical.
     """
+    containers.check_dask_pairing({"X": X, "y": y, "weights": weights, "by": by})
     X, by = containers.as_data("X", X), _key_data(by)
     rows = inputs.as_rows(X, y, weights)
     intercept, vcov = inputs.as_intercept(intercept, rows.x), inputs.as_flag("vcov", vcov)

@@ -86,6 +86,7 @@ class RunningQR(_stored.Stored):
         weights : array_like of shape (n,), or a number for every row, optional
         """
         if type(X) is not np.ndarray:
+            containers.check_dask_pairing({"X": X, "y": y, "weights": weights})
             X, y = containers.as_data("X", X), containers.as_data("y", y)
         rows = self._as_rows(X, y, weights)
         if rows is None:
