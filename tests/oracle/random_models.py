@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from leapfit.formula.dialects import check_dialect
-from leapfit.formula.parser import parse_formula
+from leapfit.formula import read_formula
 from report.live_r import literal
 
 NUMERIC = ["x", "z", "u", "`net gain`", "k"]
@@ -109,12 +108,17 @@ def _expression(rng, pool, depth):
 
 
 def random_case(rng):
-    """A case that is not refused on purpose, as x * x and (x + 1)^2 are."""
+    """A case that is not refused on purpose, as x * x, (x + 1)^2 and x - k are.
+
+    Nor does it have a missing value in a variable that is in no term, for which R alone drops the row.
+    """
     while True:
         case = _any_case(rng)
         with contextlib.suppress(ValueError):
-            check_dialect(parse_formula(case.formula)[1])
-            return case
+            formula = read_formula(case.formula, list(case.data))
+            unused = [name for node in formula.removed for name in node.names()]
+            if not case.data.filter(unused).isna().any(axis=None):
+                return case
 
 
 def _any_case(rng):
