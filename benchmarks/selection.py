@@ -63,6 +63,26 @@ def factors(options: Options) -> Iterator[Row]:
     yield Row(work, ours, f"lmSubsets on {n_plain} columns", theirs)
 
 
+def ames(options: Options) -> Iterator[Row]:
+    """The model of least BIC for the Ames house prices, proved, against the guess of R's step"""
+    path = options.data / "ames.csv" if options.data else None
+    if path is None or not path.exists():
+        print("| Ames | | | | | skipped: give its folder as --data |")
+        return
+    d = pd.read_csv(path, keep_default_na=False)
+    ours = measure(lambda: lf.regsubsets("log(SalePrice) ~ .", d, criterion="bic", progress=False))
+    assert ours.value.exact.all()
+    call = "step(lm(log(SalePrice) ~ ., d), k = log(nrow(d)), trace = 0)"
+    columns = {
+        name: values if values.dtype.kind in "if" else values.astype("category") for name, values in d.items()
+    }
+    theirs = measure_r("stats", columns, call, "BIC(result)", max(options.cap, 120))
+    note = f"BIC {ours.value.table['bic'].iloc[0]:.1f}"
+    if theirs is not None:
+        note += f", and step's {np.ravel(theirs.value)[0]:.1f}"
+    yield Row("Ames, 77 terms of 274 columns", ours, "R's step", theirs, note)
+
+
 def formula_cost(options: Options) -> Iterator[Row]:
     """regsubsets on a frame of numbers, against best_subsets on its array"""
     for n, p in [(200, 10)] if options.quick else [(1000, 20), (1000, 50), (1_000_000, 20)]:

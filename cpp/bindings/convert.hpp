@@ -17,6 +17,7 @@ using Positions = py::array_t<Index, py::array::c_style | kConverted>;
 
 void bind_fit(py::module_& module);
 void bind_stack(py::module_& module);
+void bind_ranking(py::module_& module);
 void bind_search(py::module_& module);
 void bind_listing(py::module_& module);
 

@@ -1,37 +1,22 @@
-#include "leapfit/listing.hpp"
+#include <pybind11/stl.h>
 
-#include "convert.hpp"
 #include "gil.hpp"
+#include "listed_arrays.hpp"
 
 namespace leapfit::bindings {
 namespace {
 
-using Flags = py::array_t<bool, py::array::c_style | py::array::forcecast>;
+using namespace py::literals;
 
-std::vector<Indices> as_lists(py::handle lists) {
-  std::vector<Indices> result;
-  for (const py::handle list : lists) result.push_back(as_indices(list.cast<Positions>()));
-  return result;
-}
-
-// Each term is (codings, switches, needs, role). Returns (sizes, which, residual norms), or None.
-py::object listed(const py::tuple& fields, py::handle tolerance, const py::list& rules, Index max_size,
-                  Index most_models) {
+std::optional<ListedArrays> listed(const py::tuple& fields, py::handle tolerance,
+                                   const std::vector<Term>& terms, Index max_size, Index most_models) {
   const Factor factor = as_factor(fields);
   const Vector tolerances = as_tolerance(tolerance, factor.design());
-  std::vector<ListedTerm> terms;
-  for (const py::handle item : rules) {
-    const auto rule = item.cast<py::tuple>();
-    terms.push_back({as_lists(rule[0]), as_lists(rule[1]), as_indices(rule[2].cast<Positions>()),
-                     static_cast<Term::Role>(rule[3].cast<int>())});
-  }
   const auto poll = [thread = PyThreadState_Get()] { with_gil(thread, check_signals); };
   auto listing =
       without_gil([&] { return list_subsets(factor, tolerances, terms, max_size, most_models, poll); });
-  if (!listing) return py::none();
-  const Flags which({listing->which.rows(), listing->which.cols()}, listing->which.data());
-  return py::make_tuple(to_numpy(std::move(listing->sizes)), which,
-                        to_numpy(std::move(listing->residual_norms)));
+  if (!listing) return std::nullopt;
+  return ListedArrays(std::move(*listing));
 }
 
 py::array press(py::handle x, const py::array& y, py::handle weights, const py::tuple& fields,
@@ -46,8 +31,17 @@ py::array press(py::handle x, const py::array& y, py::handle weights, const py::
 }  // namespace
 
 void bind_listing(py::module_& module) {
-  module.def("list_subsets", &listed);
-  module.def("press_norms", &press);
+  py::class_<ListedArrays>(module, "Listing", py::module_local())
+      .def_readonly("sizes", &ListedArrays::sizes)
+      .def_readonly("ranks", &ListedArrays::ranks)
+      .def_readonly("residual_norms", &ListedArrays::residual_norms)
+      .def_readonly("errors", &ListedArrays::errors)
+      .def_readonly("which", &ListedArrays::which)
+      .def_readonly("aliased", &ListedArrays::aliased);
+  module.def("list_subsets", &listed, py::kw_only(), "factor"_a, "tolerance"_a, "terms"_a, "max_size"_a,
+             "most_models"_a);
+  module.def("press_norms", &press, py::kw_only(), "x"_a, "y"_a, "weights"_a, "factor"_a, "tolerance"_a,
+             "which"_a, "threads"_a);
 }
 
 }  // namespace leapfit::bindings

@@ -6,6 +6,7 @@ PYBIND11_MODULE(LEAPFIT_MODULE, module) {
   module.attr("DEFAULT_TOLERANCE") = kDefaultTolerance;
   bindings::bind_fit(module);
   bindings::bind_stack(module);
-  bindings::bind_search(module);
+  bindings::bind_ranking(module);
   bindings::bind_listing(module);
+  bindings::bind_search(module);
 }

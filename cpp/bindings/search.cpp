@@ -1,78 +1,121 @@
 #include "leapfit/search.hpp"
 
-#include "convert.hpp"
+#include <pybind11/stl.h>
+
 #include "gil.hpp"
+#include "listed_arrays.hpp"
 
 namespace leapfit::bindings {
 namespace {
 
-// `term_of` gives each column of X its term, `roles` each term its role, and `needs` has a row per pair of a
-// term and one that it needs.
-std::vector<Term> as_terms(bool intercept, const Positions& term_of, const Positions& roles,
-                           const Positions& needs) {
-  std::vector<Term> terms(roles.size());
-  for (Index t = 0; t < roles.size(); ++t) terms[t].role = static_cast<Term::Role>(roles.at(t));
-  for (Index j = 0; j < term_of.size(); ++j) terms.at(term_of.at(j)).columns.push_back(j + intercept);
-  for (Index k = 0; k < needs.size() / 2; ++k) terms.at(needs.at(k, 0)).needs.push_back(needs.at(k, 1));
-  return terms;
+using namespace py::literals;
+
+struct SearchArrays : ListedArrays {
+  using ListedArrays::ListedArrays;
+
+  py::object centred_coef;  // a column per model, with 0 for a design column that is out or aliased
+  py::object lower_bounds;
+  py::object exact;
+  std::int64_t nodes = 0;
+  py::object stopped_by;  // the exception from Ctrl-C or from `progress` that ended the search, or None
+};
+
+Listing as_listing(const std::vector<Subset>& subsets, const Factor& factor) {
+  const Index count = length(subsets);
+  const Index intercept = factor.intercept;
+  Listing listing{
+      {Vector(count), Vector(count), {}, {}}, Membership::Zero(count, factor.design() - intercept), {}};
+  for (Index i = 0; i < count; ++i) {
+    const Subset& subset = subsets[i];
+    listing.fits.residual_norms[i] = subset.residual_norm;
+    listing.fits.errors[i] = subset.error;
+    listing.fits.ranks.push_back(length(subset.columns) - intercept);
+    listing.fits.sizes.push_back(length(subset.terms));
+    for (const Index column : subset.columns) {
+      if (column >= intercept) listing.which(i, column - intercept) = true;
+    }
+    for (const Index column : subset.aliased) {
+      if (listing.aliased.rows() == 0) listing.aliased.setZero(count, listing.which.cols());
+      listing.which(i, column - intercept) = true;
+      listing.aliased(i, column - intercept) = true;
+    }
+  }
+  return listing;
 }
 
-py::tuple to_python(const SearchResult& result, const Factor& factor) {
-  const Index count = length(result.subsets), design = factor.design();
-  py::array_t<bool> which({count, design - factor.intercept}), exact(count);
-  std::fill_n(which.mutable_data(), which.size(), false);
-  Matrix coef = Matrix::Zero(design, count);
-  Vector norms(count), lower_bounds(count);
-  Indices sizes;
+SearchArrays as_arrays(const SearchResult& result, const Factor& factor) {
+  const Index count = length(result.subsets);
+  Matrix coef = Matrix::Zero(factor.design(), count);
+  Vector lower_bounds(count);
+  Flags exact(count);
   for (Index i = 0; i < count; ++i) {
     const Subset& subset = result.subsets[i];
     coef.col(i)(subset.columns) = subset.centred_coef;
-    for (const Index column : subset.columns) {
-      if (column >= factor.intercept) which.mutable_at(i, column - factor.intercept) = true;
-    }
-    sizes.push_back(length(subset.terms));
-    norms[i] = subset.residual_norm, lower_bounds[i] = subset.lower_bound, exact.mutable_at(i) = subset.exact;
+    lower_bounds[i] = subset.lower_bound;
+    exact.mutable_at(i) = subset.exact;
   }
-  return py::make_tuple(to_numpy(std::move(sizes)), which, to_numpy(std::move(coef)),
-                        to_numpy(std::move(norms)), to_numpy(std::move(lower_bounds)), exact, result.nodes);
+  SearchArrays arrays(as_listing(result.subsets, factor));
+  arrays.centred_coef = to_numpy(std::move(coef));
+  arrays.lower_bounds = to_numpy(std::move(lower_bounds));
+  arrays.exact = exact;
+  arrays.nodes = result.nodes;
+  return arrays;
 }
 
-// Returns the models, the unusable terms, and the exception from Ctrl-C or from `progress` that stopped the
-// search, or None.
-py::tuple search(const py::tuple& fields, py::handle tolerance, const Positions& term_of,
-                 const Positions& roles, const Positions& needs, Index max_size, Index nbest, int criterion,
-                 double parameter, int method, double time_limit, double gap, int threads,
-                 py::handle progress) {
+SearchArrays search(const py::tuple& fields, py::handle tolerance, SearchOptions options,
+                    py::handle progress) {
   const Factor factor = as_factor(fields);
   const Vector tolerances = as_tolerance(tolerance, factor.design());
   py::object error = py::none();
   const auto report = [&](const Progress& now) {
     try {
       check_signals();
-      call_back(progress, now.seconds, now.nodes, now.sizes_proved, now.sizes);
+      call_back(progress, now);
     } catch (const py::error_already_set& raised) {
       error = raised.value();
     }
     return error.is_none();
   };
   PyThreadState* const thread = PyThreadState_Get();
-  const auto keep_going = [&](const Progress& now) { return with_gil(thread, [&] { return report(now); }); };
-  const SearchOptions options{as_terms(factor.intercept, term_of, roles, needs),
-                              max_size,
-                              nbest,
-                              static_cast<Criterion>(criterion),
-                              parameter,
-                              static_cast<Method>(method),
-                              time_limit,
-                              gap,
-                              threads,
-                              keep_going};
+  options.keep_going = [&](const Progress& now) { return with_gil(thread, [&] { return report(now); }); };
   const SearchResult result = without_gil([&] { return best_subsets(factor, tolerances, options); });
-  return py::make_tuple(to_python(result, factor), to_numpy(result.unusable), error);
+  SearchArrays arrays = as_arrays(result, factor);
+  arrays.stopped_by = error;
+  return arrays;
 }
 
 }  // namespace
 
-void bind_search(py::module_& module) { module.def("search", &search); }
+void bind_search(py::module_& module) {
+  py::enum_<Method>(module, "Method", py::module_local())
+      .value("exhaustive", Method::exhaustive)
+      .value("forward", Method::forward)
+      .value("backward", Method::backward)
+      .value("swap", Method::swap);
+  py::class_<Progress>(module, "Progress", py::module_local())
+      .def_readonly("seconds", &Progress::seconds)
+      .def_readonly("nodes", &Progress::nodes)
+      .def_readonly("sizes_proved", &Progress::sizes_proved)
+      .def_readonly("sizes", &Progress::sizes);
+  py::class_<SearchOptions>(module, "SearchOptions", py::module_local())
+      .def(py::init<>())
+      .def_readwrite("terms", &SearchOptions::terms)
+      .def_readwrite("max_size", &SearchOptions::max_size)
+      .def_readwrite("min_size", &SearchOptions::min_size)
+      .def_readwrite("nbest", &SearchOptions::nbest)
+      .def_readwrite("criterion", &SearchOptions::criterion)
+      .def_readwrite("method", &SearchOptions::method)
+      .def_readwrite("time_limit", &SearchOptions::time_limit)
+      .def_readwrite("gap", &SearchOptions::gap)
+      .def_readwrite("threads", &SearchOptions::threads)
+      .def_readwrite("starting_models", &SearchOptions::starting_models);
+  py::class_<SearchArrays, ListedArrays>(module, "SearchResult", py::module_local())
+      .def_readonly("centred_coef", &SearchArrays::centred_coef)
+      .def_readonly("lower_bounds", &SearchArrays::lower_bounds)
+      .def_readonly("exact", &SearchArrays::exact)
+      .def_readonly("nodes", &SearchArrays::nodes)
+      .def_readonly("stopped_by", &SearchArrays::stopped_by);
+  module.def("best_subsets", &search, py::kw_only(), "factor"_a, "tolerance"_a, "options"_a, "progress"_a);
+}
 
 }  // namespace leapfit::bindings

@@ -12,27 +12,15 @@ using Clock = std::chrono::steady_clock;
 constexpr std::chrono::microseconds kLinger{200};
 constexpr int kSeats = 1024;
 
-struct Job {
-  const std::function<void()>* work = nullptr;
-  std::atomic<int> unfinished{0};
-  std::exception_ptr error{};
-  std::mutex error_mutex{};
-
-  void run() {
-    try {
-      (*work)();
-    } catch (...) {
-      const std::lock_guard lock(error_mutex);
-      error = std::current_exception();
-    }
-  }
-};
+using Job = ThreadTeam::Job;
 
 // A seat holds one of these marks, or a job that its thread has not yet taken, or null if it has no thread.
 Job waiting_mark, busy_mark;
 Job *const kWaiting = &waiting_mark, *const kBusy = &busy_mark;
 
-struct alignas(64) Seat {
+}  // namespace
+
+struct alignas(64) ThreadTeam::Seat {
   std::atomic<Job*> state{nullptr};
   std::atomic<Clock::time_point> leaves_at{};
 
@@ -50,7 +38,12 @@ struct alignas(64) Seat {
       }
     }
   }
-} seats[kSeats];
+};
+
+namespace {
+
+using Seat = ThreadTeam::Seat;
+Seat seats[kSeats];
 
 // Gives the job to a lingering thread, or else to a new one. After fork() a seat may have lost its thread,
 // but its time soon passes, and a job that nobody takes is taken back.
@@ -72,17 +65,38 @@ Seat* post(Job& job, Seat* first) {
 
 }  // namespace
 
+void ThreadTeam::Job::run() {
+  try {
+    (*work)();
+  } catch (...) {
+    const std::lock_guard lock(error_mutex);
+    error = std::current_exception();
+  }
+}
+
+void ThreadTeam::recruit(Index helpers) {
+  posted_.reserve(helpers);
+  for (Seat* first = seats; length(posted_) < helpers; first = posted_.back() + 1) {
+    Seat* const seat = post(job_, first);
+    if (!seat) return;
+    posted_.push_back(seat);
+    ++job_.unfinished;  // it may have counted itself off already
+  }
+}
+
+void ThreadTeam::run() {
+  job_.run();
+  for (Seat* seat : posted_) {
+    if (seat->change(&job_, kWaiting)) --job_.unfinished;
+  }
+  for (int turn = 0; job_.unfinished > 0; ++turn) wait_briefly(turn);
+  if (job_.error) std::rethrow_exception(job_.error);
+}
+
 void run_on_threads(Index threads, const std::function<void()>& work) {
-  Job job{&work};
-  std::vector<Seat*> posted;
-  posted.reserve(threads);
-  for (Seat* seat = seats; length(posted) + 1 < threads && (seat = post(job, seat)); ++seat)
-    posted.push_back(seat);
-  job.unfinished += static_cast<int>(posted.size());  // some may have counted themselves off already
-  job.run();
-  for (Seat* seat : posted) job.unfinished -= seat->change(&job, kWaiting);
-  for (int turn = 0; job.unfinished > 0; ++turn) wait_briefly(turn);
-  if (job.error) std::rethrow_exception(job.error);
+  ThreadTeam team(work);
+  team.recruit(threads - 1);
+  team.run();
 }
 
 void wait_briefly(int turn) {

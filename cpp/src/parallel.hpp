@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <exception>
 #include <functional>
+#include <mutex>
 
 #include "leapfit/types.hpp"
 
@@ -16,8 +18,33 @@ inline int threads_for(double flops, int most) {
   return static_cast<int>(std::clamp(flops / kFlopsPerThread, 1.0, static_cast<double>(most)));
 }
 
-// Runs `work` on the caller and on up to threads - 1 others, and passes on any exception. Another thread may
-// come late or never, so they must share out the job as they go.
+// One piece of work, run by the caller and by the helpers that it recruits. A helper may come late or never,
+// so they must share out the work as they go.
+class ThreadTeam {
+ public:
+  explicit ThreadTeam(const std::function<void()>& work) : job_{&work} {}
+
+  // The caller may do this once, before `run` or from inside the work.
+  void recruit(Index helpers);
+  // Does the work, waits for the helpers, and passes on any exception.
+  void run();
+
+  struct Job {
+    const std::function<void()>* work = nullptr;
+    std::atomic<int> unfinished{0};
+    std::exception_ptr error{};
+    std::mutex error_mutex{};
+
+    void run();
+  };
+  struct Seat;
+
+ private:
+  Job job_;
+  std::vector<Seat*> posted_;
+};
+
+// Runs `work` on a team of up to `threads`.
 void run_on_threads(Index threads, const std::function<void()>& work);
 
 // For a loop that waits on another thread. That nearly always takes less time than waking from sleep would.

@@ -1,8 +1,8 @@
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from leapfit.arrays.columns import Columns
 
@@ -120,27 +120,90 @@ def coefficient_changes(
 def sandwich(
     x: _Design, intercept: bool, shift: _Floats, inverse: _Floats, row_scale: _Floats, threads: int, /
 ) -> _Floats: ...
-def search(
-    factor: _Factor,
-    tolerance: _Tolerance,
-    term_of_column: _Positions,
-    roles: _Positions,
-    needs: _Positions,
-    max_size: int,
-    nbest: int,
-    criterion: int,
-    parameter: float,
-    method: int,
-    time_limit: float,
-    gap: float,
-    threads: int,
-    progress: Callable[[float, int, int, int], object],
-    /,
-) -> tuple[tuple[Any, ...], _Positions, BaseException | None]: ...
+
+class Role:
+    free: ClassVar[Role]
+    forced_in: ClassVar[Role]
+    forced_out: ClassVar[Role]
+
+class Term:
+    def __init__(
+        self, *, codings: list[list[int]], switches: list[list[int]], needs: list[int], role: Role
+    ) -> None: ...
+
+class CriterionKind:
+    rss: ClassVar[CriterionKind]
+    penalty: ClassVar[CriterionKind]
+    aic: ClassVar[CriterionKind]
+    bic: ClassVar[CriterionKind]
+    aicc: ClassVar[CriterionKind]
+    ebic: ClassVar[CriterionKind]
+    cp: ClassVar[CriterionKind]
+    adj_r_squared: ClassVar[CriterionKind]
+
+class Criterion:
+    def __init__(self, *, kind: CriterionKind, penalty: float, nobs: float) -> None: ...
+
+class Ranking:
+    def __init__(
+        self, *, factor: _Factor, tolerance: _Tolerance, criterion: Criterion, terms: list[Term]
+    ) -> None: ...
+    @property
+    def response_norm(self) -> float: ...
+    @property
+    def perfect_norm(self) -> float: ...
+
+def rank_models(
+    ranking: Ranking, *, residual_norms: ArrayLike, errors: ArrayLike, ranks: ArrayLike, sizes: ArrayLike
+) -> _Positions: ...
+
+class Method:
+    exhaustive: ClassVar[Method]
+    forward: ClassVar[Method]
+    backward: ClassVar[Method]
+    swap: ClassVar[Method]
+
+class Progress:
+    seconds: float
+    nodes: int
+    sizes_proved: int
+    sizes: int
+
+class SearchOptions:
+    terms: list[Term]
+    max_size: int
+    min_size: int
+    nbest: int
+    criterion: Criterion
+    method: Method
+    time_limit: float
+    gap: float
+    threads: int
+    starting_models: bool
+
+class Listing:
+    sizes: _Positions
+    ranks: _Positions
+    which: NDArray[np.bool]
+    aliased: NDArray[np.bool] | None
+    residual_norms: _Floats
+    errors: _Floats
+
+class SearchResult(Listing):
+    centred_coef: _Floats
+    lower_bounds: _Floats
+    exact: NDArray[np.bool]
+    nodes: int
+    stopped_by: BaseException | None
+
+def best_subsets(
+    *, factor: _Factor, tolerance: _Tolerance, options: SearchOptions, progress: Callable[[Progress], object]
+) -> SearchResult: ...
 def list_subsets(
-    factor: _Factor, tolerance: _Tolerance, terms: list[Any], max_size: int, most_models: int, /
-) -> tuple[_Positions, NDArray[np.bool], _Floats] | None: ...
+    *, factor: _Factor, tolerance: _Tolerance, terms: list[Term], max_size: int, most_models: int
+) -> Listing | None: ...
 def press_norms(
+    *,
     x: _Design,
     y: NDArray[Any],
     weights: _Floats | None,
@@ -148,5 +211,4 @@ def press_norms(
     tolerance: _Tolerance,
     which: NDArray[np.bool],
     threads: int,
-    /,
 ) -> _Floats: ...

@@ -29,6 +29,7 @@ X, y = problem("chain", 5, 0, n=30)
         ({"column_groups": [0, 1, 2, np.nan, 3]}, "column 3"),
         ({"requires": {0: [1], 1: [0]}}, "circle"),
         ({"requires": {0: [9]}}, "requires has 9"),
+        ({"requires": {0: [1], 1: [2]}, "force_in": [0], "force_out": [2]}, "has 2, which 0 in force_in"),
         ({"method": "lasso"}, "method"),
         ({"time_limit": -1}, "time_limit"),
         ({"gap": "small"}, "gap"),
@@ -45,10 +46,30 @@ def test_bad_argument_is_named(options, message):
 def test_bad_shapes_are_named():
     with pytest.raises(ValueError, match="one response"):
         lf.best_subsets(X, np.column_stack([y, y]))
-    with pytest.raises(ValueError, match="force_in"):
-        lf.best_subsets(X[:, [0, 0, 1]], y, force_in=[0, 1])
     with pytest.raises(ValueError, match="cp"):
         lf.best_subsets(X[:6], y[:6], criterion="cp")
+
+
+def test_forced_columns_may_be_aliased():
+    found = lf.best_subsets(X[:, [0, 0, 1]], y, force_in=[0, 1])
+    assert_allclose(found.rss, [lf.ols(X[:, :1], y).rss, lf.ols(X[:, :2], y).rss])
+    assert_array_equal(found.aliased, [[False, True, False]] * 2)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_values_are_searched_within_the_documented_range_and_refused_outside(sign, intercept):
+    expected = lf.best_subsets(X, y, intercept=intercept).which
+    inside, outside, third = 10.0 ** (200 * sign), 10.0 ** (300 * sign), np.arange(5) == 2
+    for weights in (None, np.full(30, inside), np.full(30, 1 / inside)):
+        found = lf.best_subsets(X * inside**third, y * inside, weights=weights, intercept=intercept)
+        assert_array_equal(found.which, expected)
+    with pytest.raises(ValueError, match="column 2 of X has values near 1e"):
+        lf.best_subsets(X * outside**third, y, intercept=intercept)
+    with pytest.raises(ValueError, match="y has values near 1e"):
+        lf.best_subsets(X, y * outside, intercept=intercept)
+    with pytest.raises(ValueError, match="weights has values near 1e"):
+        lf.best_subsets(X, y, weights=np.full(30, outside), intercept=intercept)
 
 
 def test_limits_are_refused_at_once():
@@ -99,4 +120,6 @@ def test_stored_result_opens():
         loaded = pickle.loads(data)
         assert_array_equal(loaded.which, found.which)
         assert_allclose(loaded.predict(X), found.predict(X))
+        assert_array_equal(loaded.rank, found.rank)
+        assert_allclose(loaded.statistics.std_err, found.statistics.std_err)
         assert str(loaded) == str(found)

@@ -186,8 +186,11 @@ def test_single_precision_columns_alias_as_in_a_fit():
     assert not found.which[:, [0, 1, 6]].all(axis=1).any()
 
 
-def test_group_that_is_aliased_on_its_own_is_named():
-    X = np.column_stack([np.eye(3)[np.arange(12) % 3], np.arange(12)])
-    with pytest.warns(UserWarning, match="'colour' is in no subset"):
-        found = lf.best_subsets(X, np.arange(12) ** 2, column_groups=["colour"] * 3 + ["age"])
-    assert subsets(found) == [[3]]
+def test_group_may_have_a_dummy_for_every_level():
+    X, y = (
+        np.column_stack([np.eye(3)[np.arange(12) % 3], np.arange(12)]),
+        np.arange(12) % 3 + np.sin(np.arange(12)),
+    )
+    found = lf.best_subsets(X, y, column_groups=["colour"] * 3 + ["age"])
+    assert subsets(found) == [[0, 1, 2], [0, 1, 2, 3]]
+    np.testing.assert_allclose(found.rss, [lf.ols(X[:, :2], y).rss, lf.ols(X[:, 1:], y).rss])

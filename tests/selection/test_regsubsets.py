@@ -2,7 +2,7 @@
 
 import copy
 import pickle
-from itertools import combinations
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import leapfit as lf
+from selection.candidates import allowed_fits, candidates, key
 
 CARS = lf.datasets.load("mtcars")
 TERMS = ["a", "b", "g", "h", "poly(c, 2)", "a:b", "a:g", "b:h", "g:h", "a:c", "a:b:g"]
@@ -26,32 +27,6 @@ def frame(seed=0, n=60):
     return d
 
 
-def parts(label):
-    return frozenset(label.split(":"))
-
-
-def key(labels):
-    return frozenset(map(parts, labels))
-
-
-def enumerated(full, d, hierarchy, inside, outside, max_size, **arguments):
-    """By set of terms, the fit of every candidate, the empty one included."""
-    fits = {}
-    for size in range(max_size + 1):
-        for terms in combinations(full.terms, size):
-            margins = [m for m in full.terms for t in terms if parts(m) < parts(t)]
-            if (
-                (hierarchy and not set(margins) <= set(terms))
-                or not inside <= set(terms)
-                or outside & set(terms)
-            ):
-                continue
-            fit = lf.lm("y ~ " + " + ".join([str(int(full.intercept)), *terms]), d, **arguments)
-            if not fit.aliased.any():
-                fits[key(terms)] = fit
-    return fits
-
-
 @st.composite
 def problems(draw):
     d = frame(draw(st.integers(0, 1000)))
@@ -63,13 +38,13 @@ def problems(draw):
     inside, outside = ({forced} - {None}, set())[:: draw(st.sampled_from([1, -1]))]
     rules = {"hierarchy": draw(st.booleans()), "force_in": list(inside), "force_out": list(outside)}
     rules["max_size"] = draw(st.integers(2, 5))
-    fits = enumerated(full, d, rules["hierarchy"], inside, outside, rules["max_size"], **arguments)
+    allowed = allowed_fits(full, d, rules["hierarchy"], inside, outside, **arguments)
+    fits = {terms: fit for terms, fit in candidates(allowed).items() if len(terms) <= rules["max_size"]}
     return (formula, d), arguments | rules, full, fits
 
 
 @settings(max_examples=120, deadline=None)
 @given(problems(), st.integers(1, 3))
-@pytest.mark.filterwarnings("ignore:.*is in no subset")
 def test_search_and_list_agree_with_enumeration(problem, nbest):
     data, options, full, fits = problem
     found = lf.regsubsets(*data, nbest=nbest, **options)
@@ -173,10 +148,23 @@ def test_too_many_are_refused():
     with pytest.raises(ValueError, match="60 terms give more than 4,194,304 models"):
         lf.all_subsets("y ~ .", wide(60))
     assert len(lf.all_subsets("y ~ .", wide(60), max_size=2)) == 60 + 1770
+
+
+def test_recoded_factors_among_too_many_subsets_to_list():
     d = wide(24, 60).join(frame()[["g", "h"]])
-    with pytest.raises(ValueError, match=r'codes h differently in h when g is left out.*by="column"'):
-        lf.regsubsets("y ~ . - 1", d)
-    assert lf.regsubsets("y ~ . - 1", d, force_in="g").exact.all()
+    found, with_g = lf.regsubsets("y ~ . - 1", d), lf.regsubsets("y ~ . - 1", d, force_in="g")
+    assert found.exact.all()
+    assert (found.rss <= with_g.rss * (1 + 1e-12)).all()
+    assert_allclose(found.rss, [found.model(size).rss for size in found.size])
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_long_chain_of_needs(step):
+    names = [f"x{j}" for j in range(1500)][::step]
+    chain = {name: [needed] for needed, name in pairwise(names)}
+    for search in (lf.regsubsets, lf.all_subsets):
+        found = search("y ~ .", wide(1500, 20), requires=chain, max_size=3)
+        assert found.model(3).terms == names[:3][::step]
 
 
 @pytest.mark.parametrize("right", ["g * a + poly(c, 3) + b", "0 + g + h:a + C(g, poly):b + a:b"])

@@ -16,12 +16,12 @@ X, y = CARS.select_dtypes("number").drop(columns="mpg"), CARS.mpg
 
 
 @parametrize_with_checks([BestSubsetRegressor(), BestSubsetSelector(), BestSubsetRegressor(1)])
-@pytest.mark.filterwarnings("ignore:No features were selected")
+@pytest.mark.filterwarnings("ignore:No features were selected", "ignore:.*size cap")
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("criterion", ["aic", "bic", "cp", "adj_r_squared", 5.0])
+@pytest.mark.parametrize("criterion", ["aic", "aicc", "bic", "ebic", "cp", "adj_r_squared", 5.0])
 @pytest.mark.parametrize("seed", range(4))
 def test_weights_are_counts(criterion, seed):
     counts = np.random.default_rng(seed).integers(0, 5, 32)
@@ -62,6 +62,29 @@ def test_a_stopped_search_warns():
     with pytest.warns(ConvergenceWarning, match="not proved"):
         fit = BestSubsetSelector(30, time_limit=0.02).fit(values[:, 1:], values[:, 0])
     assert (fit.exact_, fit.support_.sum()) == (False, 30)
+
+
+def test_a_one_hot_group_may_have_every_level():
+    dummies = np.eye(3)[CARS.cyl // 2 - 2]
+    features = np.column_stack([dummies, X.wt, X.drat])
+    for criterion in ("bic", "cp"):
+        model = BestSubsetRegressor(criterion=criterion, column_groups=[0, 0, 0, 1, 2])
+        fit = model.fit(features, y, sample_weight=np.full(32, 1.01))
+        assert fit.support_.tolist() == [True, True, True, True, False]
+        assert fit.aliased_.tolist() == [False, False, True, False, False]
+        assert_allclose(fit.predict(features), lf.lm("mpg ~ factor(cyl) + wt", CARS).fitted)
+        assert_allclose(features @ fit.coef_ + fit.intercept_, fit.predict(features))
+
+
+def test_defaults_on_more_features_than_samples():
+    rng = np.random.default_rng(1)
+    features = rng.normal(size=(60, 200))
+    target = features[:, :3] @ [2, -1.5, 1] + rng.normal(size=60)
+    with pytest.warns(ConvergenceWarning, match="swap"):
+        quick = BestSubsetRegressor().fit(features, target)
+    sized = BestSubsetRegressor(3).fit(features, target)
+    assert np.flatnonzero(quick.support_).tolist() == np.flatnonzero(sized.support_).tolist() == [0, 1, 2]
+    assert (quick.exact_, sized.exact_) == (False, True)
 
 
 def test_bad_parameters():

@@ -1,7 +1,7 @@
 #include "leapfit/influence.hpp"
 #include "leapfit/listing.hpp"
 #include "leapfit/predict.hpp"
-#include "listing/path.hpp"
+#include "models/incremental_qr.hpp"
 #include "parallel.hpp"
 #include "scaling.hpp"
 
@@ -21,15 +21,11 @@ void design_columns(const Which& which, Index model, bool intercept, Indices& co
   }
 }
 
-// Some rows, with their residuals and 1 - hat at each depth of a path.
+// Some rows, with their residuals and 1 - hat at each depth of a QR.
 class Stripe {
  public:
   Stripe(const Problem& problem, const Factor& factor, const ScaledFactor& scaled, Index most_columns)
-      : problem_(problem),
-        factor_(factor),
-        scaled_(scaled),
-        path_(scaled, most_columns),
-        most_(most_columns) {}
+      : problem_(problem), factor_(factor), scaled_(scaled), qr_(scaled), most_(most_columns) {}
 
   void load(Index first) {
     const Index count = std::min(kStripeRows, problem_.table.rows - first);
@@ -40,22 +36,25 @@ class Stripe {
       unit_ = Vector::NullaryExpr(count, [&](Index i) { return std::sqrt(problem_.weight(first + i)); });
       rows_.array().colwise() *= unit_.array();
     }
-    residuals_.resize(count, most_ + 1), slack_.resize(count, most_ + 1);
-    residuals_.col(0) = rows_.rightCols<1>(), slack_.col(0).setOnes();
-    path_.pop_to(0);
+    residuals_.resize(count, most_ + 1);
+    slack_.resize(count, most_ + 1);
+    residuals_.col(0) = rows_.rightCols<1>();
+    slack_.col(0).setOnes();
+    qr_.pop_to(0);
   }
 
   // These rows' share of a model's PRESS, or NaN if the closed form cannot be trusted.
   double press(const Indices& columns) {
-    const Indices& present = path_.columns();
-    path_.pop_to(std::mismatch(present.begin(), present.end(), columns.begin(), columns.end()).first -
-                 present.begin());
-    for (Index k = path_.depth(); k < length(columns); ++k) {
-      if (!path_.push(columns[k])) return kNaN;
-      const auto direction = path_.direction();
-      unit_ = direction[0] * rows_.col(columns[0]);
-      for (Index j = 1; j <= k; ++j) unit_ += direction[j] * rows_.col(columns[j]);
-      residuals_.col(k + 1) = residuals_.col(k) - path_.effect() * unit_.array();
+    const Indices& present = qr_.columns();
+    qr_.pop_to(std::mismatch(present.begin(), present.end(), columns.begin(), columns.end()).first -
+               present.begin());
+    for (Index k = qr_.depth(); k < length(columns); ++k) {
+      if (!qr_.push(columns[k])) return kNaN;
+      const double reciprocal = 1 / qr_.diagonal();
+      unit_ = reciprocal * rows_.col(columns[k]);
+      for (Index j = 0; j < k; ++j)
+        unit_ -= (reciprocal * qr_.last_coefficients()[j]) * rows_.col(columns[j]);
+      residuals_.col(k + 1) = residuals_.col(k) - qr_.effect() * unit_.array();
       slack_.col(k + 1) = slack_.col(k) - unit_.array().square();
     }
     const auto slack = slack_.col(length(columns));
@@ -66,7 +65,7 @@ class Stripe {
   const Problem& problem_;
   const Factor& factor_;
   const ScaledFactor& scaled_;
-  Path path_;
+  IncrementalQr qr_;
   const Index most_;
   Matrix rows_;
   Eigen::ArrayXXd residuals_, slack_;

@@ -1,143 +1,112 @@
 #include "leapfit/listing.hpp"
-#include "listing/path.hpp"
+#include "listing/subset_walk.hpp"
+#include "models/subset_fitter.hpp"
 
 namespace leapfit {
 namespace {
 
-// Goes through the subsets that the terms' rules allow. A visitor has enter(term), which may decline the term
-// and all that would follow it, leave(), and visit(size), which may end the walk.
-class Walk {
- public:
-  Walk(const std::vector<ListedTerm>& terms, Index max_size)
-      : terms_(terms), max_size_(max_size), in_(terms.size()), claims_(terms.size()) {
-    for (Index t = 0; t < length(terms); ++t) {
-      if (terms[t].role == Term::Role::forced_in) owed_ += ++claims_[t];
-    }
-  }
+constexpr Index kFlopsPerPoll = 1 << 22;
 
-  template <class Visitor>
-  bool run(Visitor& visitor, Index first = 0, Index size = 0) {
-    if (owed_ == 0 && !visitor.visit(size)) return false;
-    for (Index t = first; t < length(terms_) && size < max_size_; ++t) {
-      if (may_enter(t)) {
-        mark(t, 1);
-        bool going = true;
-        if (size + 1 + owed_ <= max_size_ && visitor.enter(t)) {
-          going = run(visitor, t + 1, size + 1);
-          visitor.leave();
-        }
-        mark(t, -1);
-        if (!going) return false;
-      }
-      if (claims_[t] > 0) break;  // no subset may skip it
-    }
-    return true;
-  }
+// Whether a term that is redundant in a set is so in every set that holds it.
+bool redundancy_persists(const TermRules& rules) { return !rules.hierarchical() && !rules.recoded(); }
 
-  const Indices& columns_of(Index term) const {
-    const auto& switches = terms_[term].switches;
-    Index coding = 0;
-    for (Index i = 0; i < length(switches); ++i) {
-      coding |= Index{std::none_of(switches[i].begin(), switches[i].end(), [&](Index t) { return in_[t]; })}
-                << i;
-    }
-    return terms_[term].codings.at(coding);
-  }
-
- private:
-  bool may_enter(Index term) const {
-    const Indices& needs = terms_[term].needs;
-    return terms_[term].role != Term::Role::forced_out &&
-           std::all_of(needs.begin(), needs.end(), [&](Index t) { return t > term || in_[t]; });
-  }
-
-  // Puts a term in (1) or takes it out again (-1), with its claims on later terms.
-  void mark(Index term, int change) {
-    in_[term] += change;
-    if (claims_[term] > 0) owed_ -= change;
-    for (const Index later : terms_[term].needs) {
-      if (later <= term) continue;
-      owed_ -= claims_[later] > 0;
-      owed_ += (claims_[later] += change) > 0;
-    }
-  }
-
-  const std::vector<ListedTerm>& terms_;
-  const Index max_size_;
-  std::vector<int> in_, claims_;  // a term is claimed if it is forced, or needed by an earlier one that is in
-  Index owed_ = 0;                // the claimed terms that are not in yet
-};
-
-struct Counter {
-  Index most, count = 0;
-
-  bool enter(Index) { return true; }
-  void leave() {}
-  bool visit(Index) { return ++count <= most; }
-};
+// The number of subsets that the rules allow, or `most` + 1 if there are more.
+Index count_allowed(SubsetWalk walk, Index most) {
+  Index count = 0;
+  do {
+    count += walk.is_allowed();
+  } while (count <= most && walk.advance());
+  return count;
+}
 
 class Lister {
  public:
-  Lister(const Factor& factor, const VectorIn& tolerance, const Walk& walk, Index most_models,
-         const std::function<void()>& poll)
-      : scaled_(factor, tolerance),
-        path_(scaled_, factor.design()),
-        walk_(walk),
-        poll_(poll),
-        intercept_(factor.intercept),
-        listing_{{}, Membership::Zero(most_models, factor.design() - intercept_), Vector(most_models)} {
-    if (intercept_) path_.push(0);
+  Lister(const Factor& factor, const VectorIn& tolerance, const TermRules& rules, Index most_models)
+      : scaled_(factor, tolerance), rules_(rules), fitter_(scaled_, rules), ranks_(rules.count() + 1) {
+    listing_.fits.residual_norms.resize(most_models);
+    listing_.fits.errors.resize(most_models);
+    listing_.which.setZero(most_models, factor.design() - factor.intercept);
   }
 
-  bool enter(Index term) {
-    constexpr Index kWorkPerPoll = 1 << 22;
-    depths_.push_back(path_.depth());
-    for (const Index column : walk_.columns_of(term)) {
-      if ((work_ += scaled_.r.rows() * (path_.depth() + 1)) > kWorkPerPoll) work_ = 0, poll_();
-      if (!path_.push(column)) return leave(), false;
+  Listing run(SubsetWalk walk, const std::function<void()>& poll) {
+    Index flops = 0;
+    bool more = true;
+    while (more) {
+      const Terms& terms = walk.terms();
+      fitter_.fit(terms);
+      ranks_[terms.size()] = fitter_.rank();
+      const bool redundant = fitter_.has_redundant_term();
+      if (walk.is_allowed() && !redundant) record(terms);
+
+      const Index columns = fitter_.rank() + 1;
+      const Index width = terms.empty() ? 1 : rules_.width(terms.back());
+      flops += scaled_.rows() * columns * (fitter_.has_aliased() ? columns + width : width);
+      if (flops > kFlopsPerPoll) {
+        flops = 0;
+        poll();
+      }
+      more = redundant && stays_redundant(terms) ? walk.skip() : walk.advance();
     }
-    return true;
-  }
-
-  void leave() { path_.pop_to(depths_.back()), depths_.pop_back(); }
-
-  bool visit(Index size) {
-    const Index model = length(listing_.sizes);
-    listing_.sizes.push_back(size);
-    for (Index k = intercept_; k < path_.depth(); ++k)
-      listing_.which(model, path_.columns()[k] - intercept_) = true;
-    listing_.residual_norms[model] = path_.residual_norm() / scaled_.scale.tail<1>().value();
-    return true;
-  }
-
-  Listing take() {
-    listing_.which.conservativeResize(length(listing_.sizes), Eigen::NoChange);
-    listing_.residual_norms.conservativeResize(length(listing_.sizes));
-    return std::move(listing_);
+    return finish();
   }
 
  private:
+  // For a set with a redundant term: whether every set that begins with it has one too.
+  bool stays_redundant(const Terms& terms) const {
+    if (redundancy_persists(rules_)) return true;
+    const int last = terms.back();
+    const bool adds_nothing = ranks_[terms.size()] == ranks_[terms.size() - 1];
+    return adds_nothing && !rules_.recoded() && !rules_.is_forced(last) && !rules_.is_needed(last);
+  }
+
+  void record(const Terms& terms) {
+    Fits& fits = listing_.fits;
+    const Index model = length(fits.sizes);
+    fits.sizes.push_back(length(terms));
+    fits.ranks.push_back(fitter_.rank());
+    fits.residual_norms[model] = fitter_.residual_norm();
+    fits.errors[model] = fitter_.error();
+
+    const Index intercept = scaled_.factor.intercept;
+    const Indices& kept = fitter_.columns();
+    for (Index k = intercept; k < length(kept); ++k) listing_.which(model, kept[k] - intercept) = true;
+    if (!fitter_.has_aliased()) return;
+    if (listing_.aliased.rows() == 0) listing_.aliased.setZero(listing_.which.rows(), listing_.which.cols());
+    for (const Index column : rules_.columns_of(terms)) {
+      listing_.aliased(model, column - intercept) = !listing_.which(model, column - intercept);
+      listing_.which(model, column - intercept) = true;
+    }
+  }
+
+  Listing finish() {
+    const Index models = length(listing_.fits.sizes);
+    listing_.fits.residual_norms.conservativeResize(models);
+    listing_.fits.errors.conservativeResize(models);
+    listing_.which.conservativeResize(models, Eigen::NoChange);
+    if (listing_.aliased.rows() > 0) listing_.aliased.conservativeResize(models, Eigen::NoChange);
+    return std::move(listing_);
+  }
+
   const ScaledFactor scaled_;
-  Path path_;
-  const Walk& walk_;
-  const std::function<void()>& poll_;
-  const bool intercept_;
+  const TermRules& rules_;
+  SubsetFitter fitter_;
+  Indices ranks_;  // of the sets that the current one begins with, by size
   Listing listing_;
-  Indices depths_;  // of the path before each term
-  Index work_ = 0;
 };
 
 }  // namespace
 
 std::optional<Listing> list_subsets(const Factor& factor, const VectorIn& tolerance,
-                                    const std::vector<ListedTerm>& terms, Index max_size, Index most_models,
+                                    const std::vector<Term>& terms, Index max_size, Index most_models,
                                     const std::function<void()>& poll) {
-  Walk walk(terms, std::min(max_size, factor.nobs - factor.intercept));
-  Counter counter{most_models};
-  if (!walk.run(counter)) return std::nullopt;
-  Lister lister(factor, tolerance, walk, counter.count, poll);
-  walk.run(lister);
-  return lister.take();
+  const TermRules rules(factor, terms);
+  if (redundancy_persists(rules)) {  // then each free term of a candidate adds to its rank
+    max_size = std::min(max_size, length(rules.forced()) + factor.nobs - factor.intercept);
+  }
+  const SubsetWalk walk(rules, max_size);
+  const Index count = count_allowed(walk, most_models);
+  if (count > most_models) return std::nullopt;
+  return Lister(factor, tolerance, rules, count).run(walk, poll);
 }
 
 }  // namespace leapfit

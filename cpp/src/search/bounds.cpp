@@ -15,9 +15,9 @@ constexpr int kStep = Doubles::kCount;
 void sort_roughly(const double* values, const double* counted, int count, double* sorted) {
   using namespace Eigen::internal;
   using Keys = packet_traits<int>::type;
-  constexpr int kKeys = packet_traits<int>::size, kPosition = Prices::kMostColumns - 1;
-  alignas(64) int keys[Prices::kMostColumns + 16], ranks[Prices::kMostColumns + 16];
-  alignas(64) float rounded[Prices::kMostColumns + 16];
+  constexpr int kKeys = packet_traits<int>::size, kPosition = kMostInverseColumns - 1;
+  alignas(64) int keys[kMostInverseColumns + 16], ranks[kMostInverseColumns + 16];
+  alignas(64) float rounded[kMostInverseColumns + 16];
   const int width = simd::round_up(count, kKeys);
   for (int first = 0; first < width; first += kKeys) {
     for (int i = first; i < first + kKeys; ++i) {
@@ -48,17 +48,17 @@ void sort_roughly(const double* values, const double* counted, int count, double
 // The positive part of x is (|x| + x) / 2, which takes two multiply-adds.
 void couple_drops(Node& node) {
   const int m = node.count;
-  alignas(64) double sizes[Prices::kMostColumns];
+  alignas(64) double sizes[kMostInverseColumns];
   for (int j = 0; j < m; j += kStep) {
-    const Doubles size = load(node.live + j) / sqrt(load(node.above.diagonal + j));
+    const Doubles size = load(node.live + j) / sqrt(load(node.inverse_gram.diagonal + j));
     store(sizes + j, size);
-    store(node.weights + j, size | sign_bit(load(node.above.products + j)));
+    store(node.weights + j, size | sign_bit(load(node.inverse_gram.products + j)));
   }
   for_each_strip<double, kStep >= 8 ? 6 : 4>(m, [&](int first, auto vectors) {
     Doubles plain[vectors], absolute[vectors];
     for (int v = 0; v < vectors; ++v) plain[v] = absolute[v] = 0.0;
     for (int i = 0; i < m; ++i) {
-      const double* h = node.row(node.above, i) + first;
+      const double* h = node.row(node.inverse_gram, i) + first;
       for (int v = 0; v < vectors; ++v) {
         const Doubles entry = load(h + v * kStep);
         plain[v] = add_product(plain[v], entry, node.weights[i]);
@@ -76,10 +76,10 @@ void couple_drops(Node& node) {
 void couple_adds(Node& node) {
   const int m = node.count;
   for (int i = 0; i < m; ++i) {
-    node.weights[i] = node.below.diagonal[i] > node.shift ? 1 / std::sqrt(node.below.diagonal[i]) : 0;
+    node.weights[i] = node.gram.diagonal[i] > node.shift ? 1 / std::sqrt(node.gram.diagonal[i]) : 0;
   }
   for (int i = 0; i < m; ++i) {
-    const double weight = std::exchange(node.weights[i], 0), *g = node.row(node.below, i);
+    const double weight = std::exchange(node.weights[i], 0), *g = node.row(node.gram, i);
     Doubles most = 0.0;
     for (int j = 0; j < m; j += kStep) most = max(most, abs(load(g + j)) * load(node.weights + j));
     node.coupling[i] = weight > 0 ? largest(most) * weight : 1e30;
@@ -90,34 +90,32 @@ void couple_adds(Node& node) {
 
 }  // namespace
 
-void Pooler::operator()(const Node& node, double* values) {
+void GroupAggregator::operator()(const Node& node, double* values) {
   if (!needed()) return;
-  const auto term = [&](int i) { return candidates_.term_of(node.column(i)); };
-  for (int i = 0; i < node.count; ++i) sums_[term(i)] = 0;
-  for (int i = 0; i < node.count; ++i) sums_[term(i)] += values[i];
-  for (int i = 0; i < node.count; ++i) values[i] = sums_[term(i)] / candidates_.size_of(term(i));
-}
-
-void Prices::sort(const Node& node, double base, bool exactly) {
-  double* sorted = floors_ + 1;
-  if (exactly) {
-    for (int i = 0; i < node.count; ++i) sorted[i] = node.counted[i] > 0 ? values_[i] : kInfinity;
-    std::sort(sorted, sorted + node.count);
-  } else {
-    sort_roughly(values_, node.counted, node.count, sorted);
+  const auto term = [&](int i) { return space_.rules.term_of(node.column(i)); };
+  for (int i = 0; i < node.count; ++i) totals_[term(i)] = {0, 0};
+  for (int i = 0; i < node.count; ++i) {
+    totals_[term(i)].sum += values[i];
+    totals_[term(i)].size += node.counted[i];
   }
-  floors_[0] = base;
-  std::partial_sum(floors_, sorted + node.spare, floors_);
+  for (int i = 0; i < node.count; ++i) values[i] = totals_[term(i)].sum / totals_[term(i)].size;
 }
 
-void price_drops(Node& node, Pooler& pooler, Prices& prices, bool exactly) {
+void Prices::sort(const Node& node, double base) {
+  double* sorted = floors_ + 1;
+  sort_roughly(values_, node.counted, node.count, sorted);
+  floors_[0] = base;
+  std::partial_sum(floors_, sorted + node.free_size, floors_);
+}
+
+void price_drops(Node& node, GroupAggregator& aggregator, Prices& prices) {
   if (!node.coupling_valid) couple_drops(node);
   for (int j = 0; j < node.count; j += kStep) {
-    const Doubles z = load(node.above.products + j) * load(node.weights + j);
+    const Doubles z = load(node.inverse_gram.products + j) * load(node.weights + j);
     store(prices.values() + j, z * z / max(load(node.coupling + j), 1.0));
   }
-  pooler(node, prices.values());
-  prices.sort(node, node.above.rss, exactly);
+  aggregator(node, prices.values());
+  prices.sort(node, node.inverse_gram.rss);
 }
 
 int count_promising(Node& node, int added, double needed, Buffer<double>& gains) {
@@ -129,7 +127,7 @@ int count_promising(Node& node, int added, double needed, Buffer<double>& gains)
   double small = 0;
   for (int i = 0; i < m; ++i) {
     const double room = 1 - (added - 1) * node.coupling[i] * (1 + 1e-9);
-    const double z = node.below.products[i] * node.weights[i];
+    const double z = node.gram.products[i] * node.weights[i];
     gains[i] = room > 0 ? z * z / room : kInfinity;
     if (gains[i] == kInfinity) {
       ++infinite;

@@ -6,42 +6,44 @@
 namespace leapfit::search {
 
 // Replaces the value of each column by the sum over its term, or if sizes count columns by the mean.
-class Pooler {
+class GroupAggregator {
  public:
-  explicit Pooler(const Candidates& candidates) : candidates_(candidates), sums_(candidates.term_count()) {}
-  bool needed() const { return candidates_.grouped; }
+  explicit GroupAggregator(const SearchSpace& space) : space_(space), totals_(space.rules.count()) {}
+  bool needed() const { return space_.rules.grouped(); }
   void operator()(const Node& node, double* values);
 
  private:
-  const Candidates& candidates_;
-  std::vector<double> sums_;
+  const SearchSpace& space_;
+  struct Total {
+    double sum;
+    double size;
+  };
+  std::vector<Total> totals_;  // by term
 };
 
 // A floor of the form: a base, plus a price for each term that is dropped. The cheapest drops give its least.
 class Prices {
  public:
-  static constexpr int kMostColumns = 1024;
-
   // Where to write a price for each column, before calling `sort`.
   double* values() { return values_; }
   const double* values() const { return values_; }
   // The quick sort rounds prices down by up to a ten-thousandth.
-  void sort(const Node& node, double base, bool exactly = false);
+  void sort(const Node& node, double base);
 
-  double floor(int dropped) const { return floors_[dropped]; }
+  double lower_bound(int dropped) const { return floors_[dropped]; }
   // No subset with `dropped` drops reaches `limit` without a column dearer than this...
-  double dear(int dropped, double limit) const { return limit - floors_[dropped - 1]; }
+  double keep_above(int dropped, double limit) const { return limit - floors_[dropped - 1]; }
   // ...or with a column cheaper than this.
-  double cheap(int dropped, double limit) const { return floors_[dropped + 1] - limit; }
+  double drop_below(int dropped, double limit) const { return floors_[dropped + 1] - limit; }
 
  private:
-  alignas(64) double values_[kMostColumns + 16], floors_[kMostColumns + 16];
+  alignas(64) double values_[kMostInverseColumns + 16], floors_[kMostInverseColumns + 16];
 };
 
 // The drop bound. Column i costs z_i^2 / r_i, where z_i^2 is the cost of dropping it alone, and the coupling
 // r_i sums the correlations in H that work in its favour. O(m^2) if the coupling is not valid, and otherwise
 // O(m).
-void price_drops(Node& node, Pooler& pooler, Prices& prices, bool exactly = false);
+void price_drops(Node& node, GroupAggregator& aggregator, Prices& prices);
 
 // The add bound, which needs no H. Among `added` columns, column i gains at most c_i^2 / G_ii over
 // 1 - (added - 1) r_i, where the coupling r_i is its largest correlation. Writes those gains, infinite ones

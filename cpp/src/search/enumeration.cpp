@@ -17,60 +17,56 @@ constexpr float kAlmostOne = 1 - 0x1p-21f;
 
 }  // namespace
 
-int Enumerator::doubt(const Node& node, int added, double needed) {
+int Enumerator::screen(const Node& node, int added, double needed) {
   const int m = node.count;
-  diagonal_.resize(padded<float>(m)), suspects_.clear();
+  diagonal_.resize(padded<float>(m)), survivors_.clear();
   if (!(needed > 0)) {
-    for (int j = 0; j < m; ++j) diagonal_[j] = std::pow(node.below.products[j], 2) / node.below.diagonal[j];
+    for (int j = 0; j < m; ++j) diagonal_[j] = std::pow(node.gram.products[j], 2) / node.gram.diagonal[j];
     return static_cast<int>(std::max_element(diagonal_.data(), diagonal_.data() + m) - diagonal_.data());
   }
   Doubles signs = 0.0;
   for (int j = 0; j < m; j += kStep) {
-    const Doubles c = load(node.below.products + j);
-    const Doubles k = less_product(load(node.below.diagonal + j), c, c * (1 / needed));
+    const Doubles c = load(node.gram.products + j);
+    const Doubles k = less_product(load(node.gram.diagonal + j), c, c * (1 / needed));
     store(&diagonal_[j], k);
     signs |= k - node.shift;
   }
   if (any_sign_bit(signs)) {
-    bool listed = added == 1 && node.spare == m;
-    for (int i = 0; listed && i < m; ++i) listed = diagonal_[i] > node.shift || suspect(i);
+    bool listed = added == 1 && node.free_size == m;
+    for (int i = 0; listed && i < m; ++i) listed = diagonal_[i] > node.shift || add_survivor(i);
     return listed ? kNone
                   : static_cast<int>(std::min_element(diagonal_.data(), diagonal_.data() + m) -
                                      diagonal_.data());
   }
-  if (added == 1) return node.spare == m ? kNone : doubt_term(node, needed);
-  return added == 2 ? doubt_pair(node, needed, true) : doubt_triple(node, needed);
+  if (added == 1) return node.free_size == m ? kNone : screen_term(node, needed);
+  return added == 2 ? screen_pair(node, needed, true) : screen_triple(node, needed);
 }
 
 // Returns whether there was room for one more.
-bool Enumerator::suspect(int first, int second, int third) {
-  suspects_.push_back({first, second, third});
-  return suspects_.size() <= 4;
+bool Enumerator::add_survivor(int first, int second, int third) {
+  survivors_.push_back({first, second, third});
+  return survivors_.size() <= 4;
 }
 
-int Enumerator::doubt_term(const Node& node, double needed) {
-  std::vector<std::pair<int, int>> places;  // term, position
-  for (int i = 0; i < node.count; ++i) places.emplace_back(candidates_.term_of(node.column(i)), i);
-  std::sort(places.begin(), places.end());
+int Enumerator::screen_term(const Node& node, double needed) {
   Matrix block;
-  for (auto first = places.begin(); first != places.end(); first += candidates_.width(first->first)) {
-    const int width = candidates_.width(first->first);
-    if (width == 1) continue;
-    block = Matrix::NullaryExpr(width, width, [&](Index a, Index b) {
-      const int i = first[a].second, j = first[b].second;
-      return node.row(node.below, i)[j] - node.below.products[i] * node.below.products[j] / needed;
+  for (const std::vector<int>& positions : node.wide_terms(space_.rules)) {
+    block = Matrix::NullaryExpr(length(positions), length(positions), [&](Index a, Index b) {
+      const int i = positions[a];
+      const int j = positions[b];
+      return node.row(node.gram, i)[j] - node.gram.products[i] * node.gram.products[j] / needed;
     });
-    if (Eigen::LLT<Eigen::Ref<Matrix>>(block).info() != Eigen::Success) return first->second;
+    if (Eigen::LLT<Eigen::Ref<Matrix>>(block).info() != Eigen::Success) return positions[0];
   }
   return kNone;
 }
 
-int Enumerator::doubt_pair(const Node& node, double needed, bool listing) {
-  const double* c = node.below.products;
+int Enumerator::screen_pair(const Node& node, double needed, bool listing) {
+  const double* c = node.gram.products;
   alignas(64) double places[kStep];
   for (int lane = 0; lane < kStep; ++lane) places[lane] = lane;
   for (int i = 1; i < node.count; ++i) {
-    const double *g = node.row(node.below, i), times = c[i] / needed;
+    const double *g = node.row(node.gram, i), times = c[i] / needed;
     const auto determinants = [&](int j) {
       const Doubles k = less_product(load(g + j), load(c + j), times);
       return less_product(load(&diagonal_[j]) * diagonal_[i], k, k);
@@ -82,13 +78,13 @@ int Enumerator::doubt_pair(const Node& node, double needed, bool listing) {
     if (!listing) return i;
     for (int j = 0; j < i; ++j) {
       const bool passes = diagonal_[i] * diagonal_[j] > std::pow(g[j] - times * c[j], 2) * (1 + 8 * kEpsilon);
-      if (!passes && !suspect(i, j)) return i;
+      if (!passes && !add_survivor(i, j)) return i;
     }
   }
   return kNone;
 }
 
-int Enumerator::doubt_triple(const Node& node, double needed) {
+int Enumerator::screen_triple(const Node& node, double needed) {
   const int m = node.count, width = padded<float>(m);
   constexpr int kAtOnce = kStrip >= 8 ? 4 : 2;  // last columns of the triple that share each load
   const int height = simd::round_up(m, kAtOnce);
@@ -96,7 +92,7 @@ int Enumerator::doubt_triple(const Node& node, double needed) {
   for (int j = 0; j < m; j += kStep) {
     const Doubles scale = load(node.live + j) * (1 + kSingleMargin / 2) / sqrt(load(&diagonal_[j]));
     store(&scale_[j], scale);
-    store(&scaled_products_[j], scale * load(node.below.products + j) * (1 / std::sqrt(needed)));
+    store(&scaled_products_[j], scale * load(node.gram.products + j) * (1 / std::sqrt(needed)));
   }
 
   // K is stored in strips of one vector's width, row after row.
@@ -108,7 +104,7 @@ int Enumerator::doubt_triple(const Node& node, double needed) {
                c = Eigen::Map<const Wide>(&scaled_products_[first]);
     float* out = strip(first);
     for (int i = 0; i < m; ++i) {
-      const Eigen::Map<const Wide> g(node.row(node.below, i) + first);
+      const Eigen::Map<const Wide> g(node.row(node.gram, i) + first);
       Eigen::Map<Eigen::Array<float, kStrip, 1>>(out + i * kStrip) =
           (g * scale * scale_[i] - c * scaled_products_[i]).cast<float>();
     }
@@ -119,7 +115,7 @@ int Enumerator::doubt_triple(const Node& node, double needed) {
   // For columns e > i > k, with k along the vector, the determinant is (1 - Kik^2)(1 - Kek^2) - (Kei - Kik
   // Kek)^2.
   for (int top = 0; top < m; top += kAtOnce) {
-    if (top > 256 && interrupted_()) return top;
+    if (top > 256 && stop_.requested()) return top;
     const float* with_e = strip(top) + top % kStrip;
     Floats signs[kAtOnce];
     std::fill_n(signs, kAtOnce, 0.0f);
@@ -142,7 +138,7 @@ int Enumerator::doubt_triple(const Node& node, double needed) {
     for (int e = 1; e < kAtOnce; ++e) all |= signs[e];
     if (!any_sign_bit(all)) continue;
     // If a pair is the cause, every third column would be blamed in turn.
-    if (const int at = doubt_pair(node, needed, false); at != kNone) return at;
+    if (const int at = screen_pair(node, needed, false); at != kNone) return at;
     for (int e = top; e < std::min(top + kAtOnce, m); ++e) {
       if (list_triples(node, needed, e) != kNone) return e;
     }
@@ -152,15 +148,15 @@ int Enumerator::doubt_triple(const Node& node, double needed) {
 
 // The same test in double precision, for the triples that end in one column.
 int Enumerator::list_triples(const Node& node, double needed, int last) {
-  const double *c = node.below.products, inverse = 1 / diagonal_[last];
-  const auto entry = [&](int i, int j) { return node.row(node.below, i)[j] - c[i] / needed * c[j]; };
+  const double *c = node.gram.products, inverse = 1 / diagonal_[last];
+  const auto entry = [&](int i, int j) { return node.row(node.gram, i)[j] - c[i] / needed * c[j]; };
   Vector pivot(last), rest(last);
   for (int i = 0; i < last; ++i) {
     pivot[i] = entry(last, i), rest[i] = diagonal_[i] - pivot[i] * pivot[i] * inverse;
     for (int k = 0; k < i; ++k) {
       const bool passes =
           rest[i] > 0 && rest[i] * rest[k] > std::pow(entry(i, k) - pivot[i] * inverse * pivot[k], 2);
-      if (!passes && !suspect(last, i, k)) return last;
+      if (!passes && !add_survivor(last, i, k)) return last;
     }
   }
   return kNone;

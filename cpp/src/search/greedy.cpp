@@ -1,220 +1,221 @@
 #include "search/greedy.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include "qr/reflect.hpp"
+#include "search/tuning.hpp"
 
 namespace leapfit::search {
 namespace {
 
+// Scores that differ by less than this share are equal, and the earlier term wins.
+constexpr double kEqualScores = 1e-12;
+// A hurried order has this many times the terms that it needs, since some may turn out to be aliased.
+constexpr int kHurriedSurplus = 4;
+
 // The columns of some terms, then a response. Taking a term projects its columns out of the others.
 class Projection {
  public:
-  Projection(const Candidates& candidates, Terms terms, Matrix vectors, Vector noise)
-      : candidates_(candidates),
-        terms_(std::move(terms)),
-        vectors_(std::move(vectors)),
-        noise_(std::move(noise)) {}
+  struct Member {
+    int term;
+    Index width;
+  };
+  struct Gain {
+    double rss = 0;
+    Index rank = 0;
+  };
 
-  static Projection after(const Candidates& candidates, const Terms& fixed, const Terms& free) {
-    const Indices columns = candidates.columns_of(free);
-    return {candidates, free, candidates.project(candidates.columns_of(fixed), columns),
-            candidates.noise(columns)};
+  Projection(std::vector<Member> members, Matrix vectors, Vector noise, Index most_rank)
+      : members_(std::move(members)),
+        vectors_(std::move(vectors)),
+        noise_(std::move(noise)),
+        most_rank_(most_rank) {}
+
+  static Projection of(const ProjectedProblem& root) {
+    std::vector<Member> members;
+    for (Index place = 0; place < length(root.terms); ++place)
+      members.push_back({root.terms[place], root.width(place)});
+    return {std::move(members), root.unit, root.noise, root.free_rows};
   }
 
-  const Terms& terms() const { return terms_; }
-  double rss() const { return rest().rightCols(1).squaredNorm(); }
+  const std::vector<Member>& members() const { return members_; }
+  Index rank() const { return rank_; }
 
-  // By how much each term would lower the RSS, or NaN if it has an aliased column.
-  std::vector<double> gains() const {
-    std::vector<double> gains;
-    Index at = 0;
-    for (const int term : terms_)
-      gains.push_back(gain(at, candidates_.width(term))), at += candidates_.width(term);
+  std::vector<Gain> gains() const {
+    std::vector<Gain> gains;
+    Index at = taken_;
+    for (const Member& member : members_) {
+      gains.push_back(gain(at, member.width));
+      at += member.width;
+    }
     return gains;
   }
-
-  bool is_sound(Index place) const {
-    return !std::isnan(gain(start_of(place), candidates_.width(terms_[place])));
-  }
-
-  // The rows of the inverse of the terms that were taken, with their effects as the response.
-  Projection dual(const Terms& taken) const {
-    Matrix rows = Matrix::Identity(used_, used_ + 1);
-    vectors_.topLeftCorner(used_, used_).triangularView<Eigen::Upper>().solveInPlace(rows.leftCols(used_));
-    rows.leftCols(used_).transposeInPlace();
-    rows.col(used_) = vectors_.rightCols<1>().head(used_);
-    return {candidates_, taken, std::move(rows), Vector::Zero(used_)};
-  }
+  Gain gain_of(Index place) const { return gain(start_of(place), members_[place].width); }
 
   // Moves the term's columns to the front, which keeps the others in order, and reflects them.
   void take(Index place) {
-    const Index at = used_ + start_of(place);
-    const Index width = candidates_.width(terms_[place]);
-    std::rotate(vectors_.col(used_).data(), vectors_.col(at).data(), vectors_.col(at + width).data());
-    std::rotate(noise_.data() + used_, noise_.data() + at, noise_.data() + at + width);
-    for (Index j = 0; j < width; ++j, ++used_) {
-      reflect_first_column(vectors_.bottomRightCorner(vectors_.rows() - used_, vectors_.cols() - used_));
+    const Index at = start_of(place);
+    const Index width = members_[place].width;
+    std::rotate(vectors_.col(taken_).data(), vectors_.col(at).data(), vectors_.col(at + width).data());
+    std::rotate(noise_.data() + taken_, noise_.data() + at, noise_.data() + at + width);
+    for (const Index end = taken_ + width; taken_ < end; ++taken_) {
+      auto rest = vectors_.bottomRightCorner(vectors_.rows() - rank_, vectors_.cols() - taken_);
+      if (rank_ == most_rank_ || !(rest.col(0).norm() > noise_[taken_])) continue;
+      reflect_first_column(rest);
+      ++rank_;
     }
-    terms_.erase(terms_.begin() + place);
+    members_.erase(members_.begin() + place);
+  }
+
+  // The rows of the inverse of the terms that were taken, none aliased, with their effects as the response.
+  Projection dual(std::vector<Member> taken) const {
+    Matrix rows = Matrix::Identity(rank_, rank_ + 1);
+    vectors_.topLeftCorner(rank_, rank_).triangularView<Eigen::Upper>().solveInPlace(rows.leftCols(rank_));
+    rows.leftCols(rank_).transposeInPlace();
+    rows.col(rank_) = vectors_.rightCols<1>().head(rank_);
+    return {std::move(taken), std::move(rows), Vector::Zero(rank_), rank_};
   }
 
  private:
   Index start_of(Index place) const {
-    return length(candidates_.columns_of({terms_.begin(), terms_.begin() + place}));
+    Index at = taken_;
+    for (Index i = 0; i < place; ++i) at += members_[i].width;
+    return at;
   }
 
-  double gain(Index at, Index width) const {
-    const auto vectors = rest();
-    const auto response = vectors.rightCols<1>();
-    if (width > vectors.rows()) return kNaN;
+  Gain gain(Index at, Index width) const {
+    if (rank_ == most_rank_) return {};
+    const auto rest = vectors_.bottomRows(vectors_.rows() - rank_);
     if (width == 1) {
-      const double norm = vectors.col(at).norm();
-      return norm > noise_[used_ + at] ? std::pow(vectors.col(at).dot(response) / norm, 2) : kNaN;
+      const double norm = rest.col(at).norm();
+      if (!(norm > noise_[at])) return {};
+      return {std::pow(rest.col(at).dot(rest.rightCols<1>()) / norm, 2), 1};
     }
-    Matrix block(vectors.rows(), width + 1);
-    block << vectors.middleCols(at, width), response;
-    for (Index j = 0; j < width; ++j)
-      reflect_first_column(block.bottomRightCorner(block.rows() - j, width + 1 - j));
-    const bool sound =
-        (block.diagonal().head(width).array().abs() > noise_.segment(used_ + at, width).array()).all();
-    return sound ? block.col(width).head(width).squaredNorm() : kNaN;
+    Matrix block(rest.rows(), width + 1);
+    block << rest.middleCols(at, width), rest.rightCols<1>();
+    Projection alone({{0, width}}, std::move(block), noise_.segment(at, width), most_rank_ - rank_);
+    alone.take(0);
+    return {alone.vectors_.col(width).head(alone.rank_).squaredNorm(), alone.rank_};
   }
 
-  Eigen::Block<const Matrix> rest() const {
-    return vectors_.bottomRightCorner(vectors_.rows() - used_, vectors_.cols() - used_);
-  }
-
-  const Candidates& candidates_;
-  Terms terms_;
+  std::vector<Member> members_;
   Matrix vectors_;
   Vector noise_;
-  Index used_ = 0;
+  Index most_rank_;
+  Index taken_ = 0;  // columns, which are at the front
+  Index rank_ = 0;
 };
 
-bool holds(const Terms& terms, Index term) {
-  return std::find(terms.begin(), terms.end(), term) != terms.end();
-}
-
-bool has_needs(const Candidates& candidates, const Terms& in, int term) {
-  const Indices& needs = candidates.needs(term);
-  return std::all_of(needs.begin(), needs.end(), [&](Index needed) { return holds(in, needed); });
-}
-
-bool is_needed(const Candidates& candidates, const Terms& in, int term) {
-  return candidates.hierarchical && std::any_of(in.begin(), in.end(), [&](int other) {
-           return other != term && candidates.brings(other, term);
-         });
-}
-
-// The place of the largest score that is allowed, or -1. Of scores that differ by rounding, the first wins.
+// The place of the largest score that is allowed and not NaN.
 template <class Allowed>
-Index best_place(const std::vector<double>& scores, const Allowed& allowed) {
-  Index best = -1;
+std::optional<Index> best_place(const std::vector<double>& scores, const Allowed& allowed) {
+  std::optional<Index> best;
   for (Index i = 0; i < length(scores); ++i) {
-    if (std::isnan(scores[i]) || (best >= 0 && scores[i] <= scores[best] + 1e-12 * std::abs(scores[best])))
-      continue;
+    if (std::isnan(scores[i])) continue;
+    if (best && scores[i] <= scores[*best] + kEqualScores * std::abs(scores[*best])) continue;
     if (allowed(i)) best = i;
   }
   return best;
 }
 
-// Takes terms from the projection, by the largest gain times `sign`, while `more` says so.
-template <class Allowed, class More>
-void take_greedily(Projection& rest, double sign, const Allowed& allowed, const More& more,
-                   const std::function<bool()>& hurry, Terms& taken) {
-  Terms terms;
-  std::vector<double> scores;
-  for (bool hurried = false; more(hurried);) {
-    if (!hurried) {
-      terms = rest.terms(), scores = rest.gains();
-      for (double& score : scores) score *= sign;
-    }
-    const Index place = best_place(scores, [&](Index i) { return allowed(terms[i]); });
-    if (place < 0) return;
-    taken.push_back(terms[place]), scores[place] = kNaN;
-    if (!hurried && !hurry()) {
-      rest.take(place);
-    } else if (!std::exchange(hurried, true) && scores.size() > 600) {
-      // In their own order the columns are nearly triangular already, and so are quick to fit.
-      for (Index i = 0; i < length(scores); ++i) scores[i] = 0 * scores[i] - sign * static_cast<double>(i);
+// What a greedy walk may do next, as terms enter (forward) or leave (backward).
+class Moves {
+ public:
+  Moves(const TermRules& rules, const Terms& terms, bool entering)
+      : blockers_(rules.count()), freed_(rules.count()) {
+    for (const int term : terms) {
+      for (const Index needed : rules[term].needs) {
+        if (rules.is_forced(static_cast<int>(needed))) continue;
+        const Index first = entering ? needed : term;
+        const Index second = entering ? term : needed;
+        freed_[first].push_back(second);
+        ++blockers_[second];
+      }
     }
   }
+
+  bool allowed(int term) const { return blockers_[term] == 0; }
+  void make(int term) {
+    for (const Index other : freed_[term]) --blockers_[other];
+  }
+
+ private:
+  std::vector<int> blockers_;  // by term: how many others must move first
+  std::vector<Indices> freed_;
+};
+
+// Takes up to `most` terms from the projection, each time the one with the highest score.
+template <class Score>
+Terms take_greedily(Projection& rest, Moves moves, const Score& score, Index most, const StopToken& hurry) {
+  Terms taken;
+  std::vector<double> scores;
+  const auto allowed = [&](Index place) { return moves.allowed(rest.members()[place].term); };
+  const auto take_best = [&] {
+    const std::optional<Index> place = best_place(scores, allowed);
+    if (!place) return place;
+    taken.push_back(rest.members()[*place].term);
+    moves.make(taken.back());
+    scores[*place] = kNaN;
+    return place;
+  };
+
+  while (length(taken) < most) {
+    const std::vector<Projection::Gain> gains = rest.gains();
+    scores.resize(gains.size());
+    for (Index i = 0; i < length(gains); ++i) scores[i] = score(rest.members()[i].term, gains[i]);
+    if (hurry.requested()) break;
+    const std::optional<Index> place = take_best();
+    if (!place) return taken;
+    rest.take(*place);
+  }
+  if (length(taken) == most) return taken;
+  while (length(taken) < kHurriedSurplus * most && take_best()) continue;
+  return taken;
 }
 
 }  // namespace
 
-Terms forward_order(const Candidates& candidates, const std::function<bool()>& hurry) {
-  Terms order = candidates.forced;
-  Projection rest = Projection::after(candidates, order, candidates.free);
-  take_greedily(
-      rest, 1, [&](int term) { return has_needs(candidates, order, term); },
-      [&](bool hurried) { return candidates.size_of(order) < (hurried ? 4 : 1) * candidates.most_size; },
-      hurry, order);
+Terms forward_order(const SearchSpace& space, const ProjectedProblem& root, const StopToken& hurry) {
+  const TermRules& rules = space.rules;
+  const auto score = [&](int term, const Projection::Gain& gain) {
+    return gain.rank > 0 || rules.is_needed(term) ? gain.rss : kNaN;
+  };
+  const Index most = std::min(space.options.max_size - length(rules.forced()), length(root.terms));
+  Projection rest = Projection::of(root);
+  Terms order = take_greedily(rest, Moves(rules, root.terms, true), score, most, hurry);
+  // A long path that is not in the columns' own order takes O(p^3) to fit.
+  if (hurry.requested()) order.resize(std::min(length(order), rest.rank() + tuning::kLongPath));
   return order;
 }
 
 // Dropping columns from a model is adding rows of R^-1 to a model of its effects, so one routine serves both.
-Terms backward_order(const Candidates& candidates, const std::function<bool()>& hurry) {
-  Terms order = candidates.forced;
-  Projection all = Projection::after(candidates, order, candidates.free);
-  for (Index place = 0; place < length(all.terms());) {  // the full model has the first of dependent terms
-    if (has_needs(candidates, order, all.terms()[place]) && all.is_sound(place)) {
-      order.push_back(all.terms()[place]), all.take(place);
-      if (candidates.hierarchical) place = 0;
-    } else {
+std::optional<Terms> backward_order(const SearchSpace& space, const ProjectedProblem& root,
+                                    const StopToken& hurry) {
+  const TermRules& rules = space.rules;
+  // The full model has the first of dependent terms.
+  Projection all = Projection::of(root);
+  Moves entering(rules, root.terms, true);
+  std::vector<Projection::Member> members;
+  Terms in;
+  for (Index place = 0; place < length(all.members());) {
+    const Projection::Member member = all.members()[place];
+    const Index rank = entering.allowed(member.term) ? all.gain_of(place).rank : -1;
+    if (rank < 0 || (rank == 0 && !rules.is_needed(member.term))) {
       ++place;
+      continue;
     }
+    if (rank < std::max<Index>(member.width, 1)) return std::nullopt;
+    members.push_back(member);
+    in.push_back(member.term);
+    entering.make(member.term);
+    all.take(place);
+    if (rules.is_needed(member.term)) place = 0;
   }
-  Terms in(order.begin() + length(candidates.forced), order.end()), removed;
-  Projection rest = all.dual(in);
-  take_greedily(
-      rest, -1,
-      [&](int term) {
-        return !candidates.hierarchical || std::all_of(in.begin(), in.end(), [&](int other) {
-          return other == term || !candidates.brings(other, term) || holds(removed, other);
-        });
-      },
-      [&](bool) { return removed.size() < in.size(); }, hurry, removed);
-  order = candidates.forced;
-  order.insert(order.end(), removed.rbegin(), removed.rend());
-  return order;
-}
 
-void swap_terms(const Candidates& candidates, const Terms& order, Podium& podium, Watch& watch) {
-  const Index forced = length(candidates.forced);
-  for (Index count = forced + 1; count <= length(order); ++count) {
-    Terms in(order.begin(), order.begin() + count);
-    double rss = Projection::after(candidates, in, {}).rss();
-    while (!watch.seeding_expired()) {
-      Terms best, outside;
-      std::copy_if(candidates.free.begin(), candidates.free.end(), std::back_inserter(outside),
-                   [&](int term) { return !holds(in, term); });
-      for (Index i = forced; i < count && !watch.seeding_expired(); ++i) {
-        if (is_needed(candidates, in, in[i])) continue;
-        Terms kept = in;
-        kept.erase(kept.begin() + i);
-        const Projection rest = Projection::after(candidates, kept, outside);
-        const std::vector<double> gains = rest.gains();
-        const Index place =
-            best_place(gains, [&](Index j) { return has_needs(candidates, kept, outside[j]); });
-        if (place < 0 || !(rest.rss() - gains[place] < rss - 1e-10 * rest.rss())) continue;
-        rss = rest.rss() - gains[place];
-        best = kept, best.push_back(outside[place]);
-      }
-      if (best.empty()) break;
-      in = best;
-    }
-    if (!std::equal(in.begin(), in.end(), order.begin())) seed_prefixes(candidates, in, count, podium);
-    if (watch.seeding_expired()) return;
-  }
-}
-
-bool seed_prefixes(const Candidates& candidates, const Terms& order, Index shortest, Podium& podium) {
-  std::vector<Model> models = candidates.fit_prefixes(order, shortest);
-  for (Model& model : models) podium.seed(std::move(model));
-  return shortest + length(models) > length(order);
+  Projection rest = all.dual(std::move(members));
+  const auto score = [](int, const Projection::Gain& gain) { return -gain.rss; };
+  const Terms removed = take_greedily(rest, Moves(rules, in, false), score, length(in), hurry);
+  return Terms(removed.rbegin(), removed.rend());
 }
 
 }  // namespace leapfit::search

@@ -6,7 +6,10 @@ namespace leapfit::search {
 namespace {
 
 constexpr int kStep = Doubles::kCount;
-constexpr int kVectors = 12;  // with an entry per column; the first two are the diagonals
+constexpr int kVectors = 12;        // with an entry per column; the first two are the diagonals
+constexpr int kColumnsPerSize = 4;  // allowed for in the shift: four times the need, and four columns a term
+constexpr double kLeastPivotShifts = 1e3;
+constexpr double kLeastPivotNoises = 100;
 
 // Writes the matrix without row and column `at`, whose place the last ones take. With a pivot, which is in
 // the new order, it also subtracts pivot pivot' times `inverse`. `to` may be `from`.
@@ -43,32 +46,112 @@ void omit_in_place(double* matrix, Index stride, int last, int at) {
 void Node::lay_out() {
   stride = padded<double>(std::max(count, 1));
   const Index area = Index{count} * stride;
-  const Index needed = kVectors * stride + (1 + two_sided) * area + Floats::kCount;  // reads may run over
+  const Index needed = kVectors * stride + (1 + has_inverse) * area + Floats::kCount;  // reads may run over
   if (length(storage_) < needed) storage_.resize(needed);
   double* next = storage_.data();
-  for (double** vector : {&below.diagonal, &above.diagonal, &below.products, &above.products, &live, &counted,
-                          &weights, &coupling, &duals[0], &duals[1], &ids_, &pivot_}) {
+  for (double** vector : {&gram.diagonal, &inverse_gram.diagonal, &gram.products, &inverse_gram.products,
+                          &live, &counted, &weights, &coupling, &duals[0], &duals[1], &ids_, &pivot_}) {
     *vector = next, next += stride;
   }
-  below.matrix = next, above.matrix = next + area;
+  gram.matrix = next, inverse_gram.matrix = next + area;
 }
 
-void Node::start(const Candidates& candidates, const Indices& columns, bool with_drop_side) {
+void Node::build(const SearchSpace& space, const ProjectedProblem& problem, const Basis& basis,
+                 Index fixed_terms, int most_added, const StopToken& stop) {
   static_cast<NodeState&>(*this) = {};
-  count = static_cast<int>(columns.size()), two_sided = with_drop_side;
+  count = static_cast<int>(problem.count());
+  fixed = static_cast<int>(fixed_terms);
+  size = space.size_of(fixed_terms, problem.fixed_rank);
+  free_size = space.size_of(length(problem.terms), count);
+  has_inverse = basis.has_inverse();
+  unit = problem.response_norm;
+  margin = basis.margin;
+  // Without H, only the columns that are added are ever eliminated.
+  const int most_eliminated = kColumnsPerSize * most_added * (space.rules.grouped() ? kColumnsPerSize : 1);
+  shift = diagonal_shift(has_inverse ? count : std::min(count, most_eliminated));
+  least_pivot = kLeastPivotShifts * shift;
+  // With H, no column is aliased. Without it, one may be, and the rank must not count it.
+  if (!has_inverse && space.structured() && space.sized_by_rank()) {
+    least_pivot = std::max(least_pivot, std::pow(kLeastPivotNoises * problem.most_noise.maxCoeff(), 2));
+  }
+
   storage_.clear();
   lay_out();
   std::fill_n(storage_.data(), 2 * stride, 1.0);
   for (int i = 0; i < count; ++i) {
-    ids_[i] = static_cast<double>(columns[i]), live[i] = 1;
-    counted[i] = candidates.sized_by_columns() || candidates.leads(columns[i]);
-    spare += counted[i] > 0;
+    ids_[i] = static_cast<double>(problem.columns[i]);
+    live[i] = 1;
+    counted[i] = space.sized_by_rank() || problem.starts[problem.places[i]] == i;
+  }
+
+  using Entries = Eigen::Map<Vector>;
+  const auto matrix_of = [&](const Side& side) {
+    return Eigen::Map<Matrix, 0, Eigen::OuterStride<>>(side.matrix, count, count,
+                                                       Eigen::OuterStride<>(stride));
+  };
+  const auto columns = problem.unit.leftCols(count);
+  write_gram(columns, matrix_of(gram), stop);
+  matrix_of(gram).diagonal() *= 1 - shift;
+  Entries(gram.diagonal, count) = matrix_of(gram).diagonal();
+  Entries(gram.products, count).noalias() = columns.transpose() * problem.response();
+  gram.rss = problem.response().squaredNorm() - shift;
+  inverse_gram.rss = basis.least_norm * basis.least_norm;
+  if (!has_inverse) return;
+  matrix_of(inverse_gram) = basis.inverse_gram;
+  Entries(inverse_gram.diagonal, count) = basis.inverse_gram.diagonal();
+  Entries(inverse_gram.products, count) = basis.coef;
+  inverse_gram.rss -= shift;
+  decorrelate_terms(space.rules);
+}
+
+std::vector<std::vector<int>> Node::wide_terms(const TermRules& rules) const {
+  std::vector<std::pair<int, int>> by_term;
+  for (int i = 0; i < count; ++i) {
+    const int term = rules.term_of(column(i));
+    if (rules.width(term) > 1) by_term.emplace_back(term, i);
+  }
+  std::sort(by_term.begin(), by_term.end());
+  std::vector<std::vector<int>> terms;
+  for (Index i = 0; i < length(by_term); ++i) {
+    if (i == 0 || by_term[i].first != by_term[i - 1].first) terms.emplace_back();
+    terms.back().push_back(by_term[i].second);
+  }
+  return terms;
+}
+
+void Node::decorrelate_terms(const TermRules& rules) {
+  if (!rules.grouped()) return;
+  for (const std::vector<int>& positions : wide_terms(rules)) decorrelate(positions);
+  coupling_valid = false;
+}
+
+// Gaussian elimination among the term's rows, which the columns then mirror.
+void Node::decorrelate(const std::vector<int>& positions) {
+  Side& side = inverse_gram;
+  const auto row_of = [&](int at) { return side.matrix + Index{at} * stride; };
+  for (auto pivot = positions.begin(); pivot != positions.end(); ++pivot) {
+    const double* source = row_of(*pivot);
+    for (auto later = pivot + 1; later != positions.end(); ++later) {
+      double* target = row_of(*later);
+      const double times = target[*pivot] / source[*pivot];
+      for (int j = 0; j < count; j += kStep)
+        store(target + j, less_product(load(target + j), load(source + j), times));
+      side.products[*later] -= times * side.products[*pivot];
+      for (double* dual : duals) dual[*pivot] += times * dual[*later];
+    }
+  }
+  for (const int at : positions) {
+    double* own = row_of(at);
+    side.diagonal[at] = own[at] * (1 + shift);
+    for (const int other : positions) own[other] = 0;
+    own[at] = side.diagonal[at];
+    for (int i = 0; i < count; ++i) row_of(i)[at] = own[i];
   }
 }
 
 void Node::adopt(const Node& from) {
   static_cast<NodeState&>(*this) = from;
-  below.rss = from.below.rss, above.rss = from.above.rss;
+  gram.rss = from.gram.rss, inverse_gram.rss = from.inverse_gram.rss;
   lay_out();
   for (int j = 0; j < stride; j += kStep) {
     for (int v = 0; v < kVectors; ++v)
@@ -79,35 +162,35 @@ void Node::adopt(const Node& from) {
 void Node::copy(const Node& from) {
   adopt(from);
   for (int i = 0; i < count; ++i) {
-    std::copy_n(from.row(from.below, i), stride, below.matrix + Index{i} * stride);
-    if (two_sided) std::copy_n(from.row(from.above, i), stride, above.matrix + Index{i} * stride);
+    std::copy_n(from.row(from.gram, i), stride, gram.matrix + Index{i} * stride);
+    if (has_inverse)
+      std::copy_n(from.row(from.inverse_gram, i), stride, inverse_gram.matrix + Index{i} * stride);
   }
 }
 
 void Node::fix(const Node& from, int at) {
   if (this != &from) adopt(from);
   size += counted[at] > 0;
-  if (!two_sided) {
+  if (!has_inverse) {
     coupling_valid = false;
   } else if (coupling_valid) {
-    const double *h = from.row(from.above, at), weight = weights[at];
+    const double *h = from.row(from.inverse_gram, at), weight = weights[at];
     for (int j = 0; j < count; j += kStep) {
       store(coupling + j, load(coupling + j) - max(0.0, load(weights + j) * load(h + j) * weight));
     }
   }
-  const double least = 1e3 * shift;
-  imprecise |= !(below.diagonal[at] > least);
-  remove(from, at, imprecise ? nullptr : &Node::below, two_sided ? &Node::above : nullptr, -1);
-  imprecise |= !(below.rss > least);
+  imprecise |= !(gram.diagonal[at] > least_pivot);
+  remove(from, at, imprecise ? nullptr : &Node::gram, has_inverse ? &Node::inverse_gram : nullptr, -1);
+  imprecise |= !(gram.rss > kLeastPivotShifts * shift);
 }
 
 void Node::drop(int at) {
-  coupling_valid &= !two_sided;
-  remove(*this, at, two_sided && !imprecise ? &Node::above : nullptr, &Node::below, 1);
+  coupling_valid &= !has_inverse;
+  remove(*this, at, has_inverse && !imprecise ? &Node::inverse_gram : nullptr, &Node::gram, 1);
 }
 
 void Node::remove(const Node& from, int at, Side Node::* eliminated, Side Node::* omitted, double sign) {
-  spare -= counted[at] > 0;
+  free_size -= counted[at] > 0;
   const int last = count - 1;
   double inverse = 0;
   if (eliminated) {

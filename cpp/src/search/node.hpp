@@ -8,10 +8,28 @@
 // Elimination keeps that order, so whatever is derived from either side errs towards a smaller RSS.
 #pragma once
 
-#include "search/candidates.hpp"
+#include "search/basis.hpp"
 #include "search/lanes.hpp"
 
 namespace leapfit::search {
+
+// The RSS above which a subset misses a cutoff on its norm, or -1 if all do. `unit` is the norm that counts
+// as 1, and `margin` the error of norms in that unit.
+inline double rss_limit(double cutoff, double unit, double margin) {
+  return cutoff < 0 ? -1 : std::pow(cutoff / unit + margin, 2);
+}
+
+// The reverse: the bound on norms that a bound on the RSS gives.
+inline double norm_bound(double rss, double unit, double margin) {
+  return (std::sqrt(std::max(rss, 0.0)) - margin) * unit;
+}
+
+// Narrows a range of sizes to those between that of the fixed terms and that of all the terms.
+inline void clip_sizes(int& lo, int& hi, int fixed_size, int full_size, Index terms_left) {
+  lo = std::max(lo, fixed_size);
+  hi = std::min(hi, terms_left > 0 ? full_size : fixed_size);
+  if (terms_left < 0) hi = -1;
+}
 
 struct Side {
   double *matrix, *diagonal, *products;
@@ -23,14 +41,15 @@ struct NodeState {
   int count = 0;        // free columns
   int fixed = 0;        // fixed terms
   int size = 0;         // of those terms
-  int spare = 0;        // the size of the free terms
+  int free_size = 0;    // the size of the free terms
   int lo = 0, hi = -1;  // the sizes that are still open
-  bool two_sided = false;
+  bool has_inverse = false;
   bool imprecise = false;  // an elimination lost nearly all digits, so the node must be built again from R
 
-  double unit = 1;    // the residual length that counts as 1 here
-  double margin = 0;  // the error in residual lengths that inverting R may have caused
-  double shift = 0;   // of the diagonals
+  double unit = 1;         // the residual length that counts as 1 here
+  double margin = 0;       // the error in residual lengths that inverting R may have caused
+  double shift = 0;        // of the diagonals
+  double least_pivot = 0;  // a column with less on the diagonal of G cannot be trusted to add to the rank
 
   bool coupling_valid = false;
   bool perspective = false;  // H is scaled so that I - H is positive definite, and that bound is in use
@@ -45,19 +64,28 @@ class Node : public NodeState {
   Node() = default;
   Node(const Node&) = delete;
 
-  // Makes room for these columns. The caller fills in the sides.
-  void start(const Candidates& candidates, const Indices& columns, bool with_drop_side);
+  // Becomes the root of a task that has this many fixed terms and adds at most `most_added` to its size. It
+  // takes H from the basis, which then has no dependencies. Throws Stopped.
+  void build(const SearchSpace& space, const ProjectedProblem& problem, const Basis& basis, Index fixed_terms,
+             int most_added, const StopToken& stop);
   void copy(const Node& from);
   // Becomes `from`, which may be this node, with one column fixed in. The last column takes its place.
   void fix(const Node& from, int at);
   void drop(int at);
+  // Changes the basis of H within each term, so that the term's own block is diagonal. A term goes in or out
+  // whole, so any basis will do, and the bounds lose nothing to correlations within it.
+  void decorrelate_terms(const TermRules& rules);
+  // The positions of the columns of each term that has several.
+  std::vector<std::vector<int>> wide_terms(const TermRules& rules) const;
 
   bool open() const { return lo <= hi; }
+  void close() { hi = -1; }
   Index column(int at) const { return static_cast<Index>(ids_[at]); }
   const double* row(const Side& side, int at) const { return side.matrix + Index{at} * stride; }
   Index bytes() const { return length(storage_) * Index{sizeof(double)}; }
 
-  Side below{}, above{};
+  Side gram{};
+  Side inverse_gram{};
   int stride = 0;
   double* live;     // 1, and 0 in the padding
   double* counted;  // what each column adds to the size: 0 for the further columns of a term that counts once
@@ -67,6 +95,7 @@ class Node : public NodeState {
 
  private:
   void lay_out();
+  void decorrelate(const std::vector<int>& positions);
   void adopt(const Node& from);
   void remove(const Node& from, int at, Side Node::* eliminated, Side Node::* omitted, double sign);
 

@@ -16,7 +16,8 @@ constexpr float kLeastImportance = 0.04f;  // of a decided column, which may be 
 
 }  // namespace
 
-Perspective::Perspective(Index columns, Pooler& pooler) : pooler_(pooler), directions_(columns * kRank) {
+Perspective::Perspective(Index columns, GroupAggregator& aggregator)
+    : aggregator_(aggregator), directions_(columns * kRank) {
   std::minstd_rand random;
   for (float& entry : directions_) entry = static_cast<float>(random() % 1024) / 512 - 1;
 }
@@ -30,20 +31,21 @@ void Perspective::price(Node& node, int end, double limit, Prices& prices) {
   const int most_steps = node.levels[end] > 0 ? kMostSteps : 2 * kMostSteps;
   double level = node.levels[end], base = 0, before = -kInfinity;
   for (int step = 0;; ++step) {
-    combine_rows(node.above.matrix, node.stride, m, m, [&](int i) { return u[i]; }, b);
+    combine_rows(node.inverse_gram.matrix, node.stride, m, m, [&](int i) { return u[i]; }, b);
     Doubles paid = 0.0;
     for (int j = 0; j < m; j += kStep) {
       const Doubles dual = load(u + j), moved = load(b + j) * load(node.live + j), g = dual - moved;
-      const Doubles beta = load(node.above.products + j), slope = beta + g, reflected = slope + slope - dual;
+      const Doubles beta = load(node.inverse_gram.products + j), slope = beta + g,
+                    reflected = slope + slope - dual;
       paid = add_product(paid, dual, add_product(g, dual, 1e-12));  // the addition outweighs rounding
       store(b + j, beta - moved), store(squares + j, slope * slope);
       store(reflected_ + j, reflected), store(sizes_ + j, abs(reflected));
     }
-    base = node.above.rss - sum(paid);
-    if (pooler_.needed()) {
+    base = node.inverse_gram.rss - sum(paid);
+    if (aggregator_.needed()) {
       Eigen::Map<Eigen::ArrayXd> sizes(sizes_, m);
-      sizes *= sizes, pooler_(node, sizes_), sizes = sizes.sqrt();
-      pooler_(node, squares);
+      sizes *= sizes, aggregator_(node, sizes_), sizes = sizes.sqrt();
+      aggregator_(node, squares);
     }
     if (!(level > 1e-30 && level < 1e30)) level = Eigen::Map<Vector>(sizes_, m).mean() + 1e-20;
 
@@ -145,20 +147,20 @@ void Perspective::tune(Node& node) {
   const bool fresh = !node.perspective;
   const auto rescale = [&](const double* by) {
     for (int i = 0; i < m; ++i) {
-      double* h = node.above.matrix + Index{i} * node.stride;
+      double* h = node.inverse_gram.matrix + Index{i} * node.stride;
       for (int j = 0; j < m; j += kStep) store(h + j, load(h + j) * (load(by + j) * by[i]));
     }
     for (int j = 0; j < m; j += kStep) {
       const Doubles live = load(node.live + j), scale = load(by + j) + (1.0 - live);
-      store(node.above.products + j, load(node.above.products + j) * scale);
-      store(node.above.diagonal + j, load(node.above.diagonal + j) * (scale * scale));
+      store(node.inverse_gram.products + j, load(node.inverse_gram.products + j) * scale);
+      store(node.inverse_gram.diagonal + j, load(node.inverse_gram.diagonal + j) * (scale * scale));
       for (double* vector : {node.weights, node.duals[0], node.duals[1]})
         store(vector + j, load(vector + j) / scale);
     }
   };
   if (fresh) {
     for (int j = 0; j < m; j += kStep)
-      store(sizes_ + j, load(node.live + j) / sqrt(load(node.above.diagonal + j)));
+      store(sizes_ + j, load(node.live + j) / sqrt(load(node.inverse_gram.diagonal + j)));
     rescale(sizes_);
     for (double* dual : node.duals) std::fill_n(dual, m, 0.0);
     node.levels[0] = node.levels[1] = 0;
@@ -166,7 +168,7 @@ void Perspective::tune(Node& node) {
 
   single_.resize(Index{m} * width), factor_.resize(Index{m + 1} * width);
   for (int i = 0; i < m; ++i) {
-    const double* h = node.row(node.above, i);
+    const double* h = node.row(node.inverse_gram, i);
     float* out = &single_[i * width];
     for (int j = 0; j < width; ++j) out[j] = j < m ? static_cast<float>(h[j]) : 0;
   }
@@ -185,7 +187,7 @@ void Perspective::tune(Node& node) {
     proved = dominates(m, width);
   }
   // Only a NaN gets here unproved. By Cauchy-Schwarz, m times the diagonal is above any positive matrix.
-  for (int i = 0; i < m && !proved; ++i) diagonal_[i] = static_cast<float>(m * node.above.diagonal[i]);
+  for (int i = 0; i < m && !proved; ++i) diagonal_[i] = static_cast<float>(m * node.inverse_gram.diagonal[i]);
   // The last thousandth is for single precision.
   for (int i = 0; i < m; ++i) sizes_[i] = 1 / std::sqrt(diagonal_[i] * 1.001);
   std::fill(sizes_ + m, sizes_ + padded<double>(m), 0.0);

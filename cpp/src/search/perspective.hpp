@@ -1,4 +1,4 @@
-// The perspective bound, from above. If I - H is positive semidefinite, then for any vector u and
+// The perspective bound, from inverse_gram. If I - H is positive semidefinite, then for any vector u and
 // g = u - H u, dropping a set of columns leaves an RSS of at least
 //
 //     RSS - u'g + the sum over the set of (beta_i + g_i)^2.
@@ -13,7 +13,7 @@ namespace leapfit::search {
 
 class Perspective {
  public:
-  Perspective(Index columns, Pooler& pooler);
+  Perspective(Index columns, GroupAggregator& aggregator);
 
   // Over a few sizes, the prices for the lowest serve for all.
   static bool prices_both_ends(const Node& node) { return node.hi - node.lo >= 4; }
@@ -30,12 +30,12 @@ class Perspective {
   const double* coefficients(int end) const { return coefficients_[end]; }
 
  private:
-  static constexpr int kRank = 8, kMost = Prices::kMostColumns;
+  static constexpr int kRank = 8, kMost = kMostInverseColumns;
 
   void find_diagonal(const Node& node, int width, int sweeps);
   bool dominates(int count, int width);
 
-  Pooler& pooler_;
+  GroupAggregator& aggregator_;
   alignas(64) double reflected_[kMost], sizes_[kMost], next_[kMost], shares_[2][kMost],
       coefficients_[2][kMost];
   alignas(64) float importance_[kMost], diagonal_[kMost];

@@ -1,29 +1,23 @@
 #include "search/tree.hpp"
 
 #include <algorithm>
-#include <utility>
+
+#include "search/tuning.hpp"
 
 namespace leapfit::search {
-namespace {
 
-constexpr Index kMostBytes = Index{1} << 28;  // in the nodes of one thread, once it has a few
-constexpr int kBand = 8;
-
-}  // namespace
-
-Tree::Tree(const Candidates& candidates, Podium& podium, Pool& pool, Watch& watch, int worker)
-    : candidates_(candidates),
-      podium_(podium),
-      pool_(pool),
-      watch_(watch),
-      worker_(worker),
-      structured_(candidates.grouped || candidates.hierarchical),
-      path_(candidates.term_count()),
-      limits_(candidates.most_size + 1),
-      pooler_(candidates),
-      enumerator_(candidates, [&pool] { return pool.stopping(); }),
-      perspective_(candidates.noise.size(), pooler_),
-      term_scores_(candidates.term_count()) {}
+Tree::Tree(const Shared& shared, int thread, SubsetFitter& fitter)
+    : shared_(shared),
+      space_(shared.space),
+      thread_(thread),
+      structured_(space_.structured()),
+      fitter_(fitter),
+      path_(space_.rules.count()),
+      limits_(space_.most_size + 1),
+      aggregator_(space_),
+      enumerator_(space_, shared.stop),
+      perspective_(space_.factor.factor.design(), aggregator_),
+      term_scores_(space_.rules.count()) {}
 
 Tree::Level& Tree::level(int depth) {
   return depth < length(levels_) ? levels_[depth] : levels_.emplace_back();
@@ -31,137 +25,172 @@ Tree::Level& Tree::level(int depth) {
 
 void Tree::search(const Task& task) {
   std::copy(task.fixed.begin(), task.fixed.end(), path_.begin());
+  root().lo = task.lo;
+  root().hi = task.hi;
   scores_.resize(padded<double>(root().count));
-  nodes_ = reported_nodes_ = wasted_offers_ = 0, giving_up_ = false, version_ = -1;
+  nodes_ = 0;
+  reported_nodes_ = 0;
+  wasted_fits_ = 0;
+  giving_up_ = false;
+  version_ = -1;
   read_cutoffs();
   visit(0);
-  watch_.nodes += nodes_ - reported_nodes_;
-  if (giving_up_) pool_.push({task.fixed, task.free, task.lo, task.hi, task.floor, true});
+  shared_.deadline.nodes += nodes_ - reported_nodes_;
+  if (giving_up_) shared_.queue.push({task.fixed, task.free, task.lo, task.hi, task.lower_bound, true});
 }
 
 // Each turn fixes a term in, searches that child, and then drops the term.
 void Tree::visit(int depth) {
   Level& here = level(depth);
   Node& node = here.node;
-  while (settle_ends(depth)) {
-    const int at = node.two_sided ? look_from_above(node) : look_from_below(node);
-    if (at == kLookAgain) continue;
-    const bool splits_sizes = node.hi - node.lo >= band(node);
+  while (settle_end_sizes(depth)) {
+    const Branch branch = node.has_inverse ? examine_with_inverse(node) : examine_without_inverse(node);
+    if (!branch) continue;
     Node& child = level(depth + 1).node;
-    if (splits_sizes) {
+    const int sizes = sizes_per_subtree(node);
+    if (node.hi - node.lo >= sizes) {
       child.copy(node);
-      child.hi = node.lo + band(node) - 1, child.tuned_count *= 2;
+      child.hi = node.lo + sizes - 1;
+      child.tuned_count *= 2;  // so that it chooses a scale for its own sizes
       node.lo = child.hi + 1;
+      visit_child(depth + 1);
     } else {
-      fix_term(node, child, here.branch = at);
+      here.branch = branch;
+      fix_term(node, child, *branch);
+      visit_child(depth + 1);
+      if (node.open()) drop_term(node, *branch);
     }
-    if (depth > 2 && depth * child.bytes() > kMostBytes) {
-      level(depth + 1).branch = -1, hand_over(depth + 1, false);
-    } else {
-      visit(depth + 1);
-    }
-    if (!splits_sizes && node.open()) drop_term(node, at);
+  }
+}
+
+void Tree::visit_child(int depth) {
+  Level& child = levels_[depth];
+  if (depth > tuning::kLeastStackDepth && (depth - 1) * child.node.bytes() > tuning::kMostStackBytes) {
+    child.branch.reset();
+    hand_over(depth, false);
+  } else {
+    visit(depth);
   }
 }
 
 // Deals with the sizes that leave no choice. Returns whether any others are open.
-bool Tree::settle_ends(int depth) {
+bool Tree::settle_end_sizes(int depth) {
   Level& here = levels_[depth];
   Node& node = here.node;
-  here.branch = -1;
-  const Index terms_left = candidates_.options.max_size - node.fixed;
-  const int full = node.size + node.spare;
-  node.lo = std::max(node.lo, node.size);
-  node.hi = std::min(node.hi, terms_left > 0 ? full : terms_left == 0 ? node.size : -1);
+  here.branch.reset();
+  // The size of an imprecise node may count an aliased column, so nothing is concluded from it.
+  if (node.imprecise) hand_over(depth, false);
+  const int full = node.size + node.free_size;
+  clip_sizes(node.lo, node.hi, node.size, full, space_.options.max_size - node.fixed);
   if (!node.open()) return false;
-  if (node.imprecise) return hand_over(depth, false), false;
 
-  if (node.lo == node.size && node.below.rss <= limits_[node.lo++]) offer(fixed_terms(node));
-  if (node.open() && node.hi == full && node.above.rss <= limits_[node.hi--]) {
-    Terms terms = free_terms(node);
-    terms.insert(terms.end(), path_.begin(), path_.begin() + node.fixed);
-    offer(std::move(terms));
+  if (node.lo == node.size) {
+    if (node.gram.rss <= limits_[node.lo]) offer(fixed_terms(node));
+    ++node.lo;
   }
-  ++nodes_, work_ += (node.count + 20) * node.count;
-  if (work_ > kWorkBetweenChecks || giving_up_ || pool_.hungry()) attend(depth);
+  if (node.open() && node.hi == full) {
+    if (node.inverse_gram.rss <= limits_[node.hi]) offer(joined(fixed_terms(node), free_terms(node)));
+    --node.hi;
+  }
+  ++nodes_;
+  work_ += (node.count + tuning::kNodeOverheadColumns) * node.count;
+  if (work_ > tuning::kWorkBetweenPolls || giving_up_ || shared_.queue.has_idle_thread()) {
+    poll_and_share_work(depth);
+  }
   return node.open();
 }
 
-// How many sizes share a tree. The perspective bound's best scale differs from size to size. Among hundreds
-// of columns each size costs many times the last. And a search that may be stopped should finish the small
-// ones first.
-int Tree::band(const Node& node) const {
-  if (node.count > 200 || (!node.two_sided && node.count > 48)) return 1;
-  const bool in_bands = node.perspective || (candidates_.options.time_limit < kInfinity && node.count > 40);
-  return in_bands ? kBand : std::numeric_limits<int>::max();
+int Tree::sizes_per_subtree(const Node& node) const {
+  if (node.count > (node.has_inverse ? tuning::kOneSizeColumns : tuning::kOneSizeColumnsWithoutInverse))
+    return 1;
+  return node.perspective ? tuning::kSizesPerSubtree : std::numeric_limits<int>::max();
 }
 
 void Tree::fix_term(const Node& from, Node& to, int at) {
-  const auto fix_column = [&](const Node& source, int position) {
-    const Index column = source.column(position);
-    to.fix(source, position);
-    if (candidates_.leads(column)) path_[to.fixed++] = candidates_.term_of(column);
-  };
   const int term = term_at(from, at);
-  fix_column(from, at);
-  for (int i = structured_ ? to.count - 1 : -1; i >= 0; --i) {
-    if (candidates_.brings(term, term_at(to, i))) fix_column(to, i);
+  to.fix(from, at);
+  const auto first_new = path_.begin() + to.fixed;
+  *first_new = term;
+  ++to.fixed;
+  if (!structured_) return;
+  for (int i = to.count - 1; i >= 0; --i) {
+    const int other = term_at(to, i);
+    if (!space_.rules.brings(term, other)) continue;
+    to.fix(to, i);
+    const auto end = path_.begin() + to.fixed;
+    if (std::find(first_new, end, other) != end) continue;
+    *end = other;
+    ++to.fixed;
   }
 }
 
 void Tree::drop_term(Node& node, int at) {
   const int term = term_at(node, at);
   node.drop(at);
-  for (int i = structured_ ? node.count - 1 : -1; i >= 0; --i) {
-    if (candidates_.brings(term_at(node, i), term)) node.drop(i);
+  if (!structured_) return;
+  for (int i = node.count - 1; i >= 0; --i) {
+    if (space_.rules.brings(term_at(node, i), term)) node.drop(i);
   }
 }
 
-Terms Tree::free_terms(const Node& node, int dropped) const {
+Terms Tree::free_terms(const Node& node, std::optional<int> dropped) const {
   Terms terms;
   for (int i = 0; i < node.count; ++i) {
-    const bool gone = dropped >= 0 && candidates_.brings(term_at(node, i), term_at(node, dropped));
-    if (!gone && candidates_.leads(node.column(i))) terms.push_back(term_at(node, i));
+    const bool gone = dropped && space_.rules.brings(term_at(node, i), term_at(node, *dropped));
+    if (!gone) terms.push_back(term_at(node, i));
   }
   std::sort(terms.begin(), terms.end());
+  terms.erase(std::unique(terms.begin(), terms.end()), terms.end());
   return terms;
 }
 
 void Tree::offer(Terms terms) {
-  wasted_offers_ += podium_.offer(std::move(terms));
-  giving_up_ |= wasted_offers_ > 30 + nodes_ / 50;
-  work_ += kWorkBetweenChecks;
+  if (shared_.incumbents.offer(std::move(terms), fitter_)) ++wasted_fits_;
+  giving_up_ |= wasted_fits_ > tuning::kMostWastedFits + nodes_ / tuning::kNodesPerWastedFit;
+  work_ += tuning::kWorkBetweenPolls;
   read_cutoffs();
 }
 
-// Looks up from the work: at the clock, the cutoffs and the other threads.
-void Tree::attend(int depth) {
-  if (work_ > kWorkBetweenChecks) {
+// Reads the clock and the cutoffs if that is due, and gives the shallowest open levels to idle threads.
+void Tree::poll_and_share_work(int depth) {
+  if (work_ > tuning::kWorkBetweenPolls) {
     work_ = 0;
     read_cutoffs();
-    if (nodes_ > reported_nodes_ + 1000 || levels_[depth].node.count > 100) {
-      watch_.nodes += nodes_ - std::exchange(reported_nodes_, nodes_);
-      int lo = candidates_.most_size, hi = -1;
-      for (int d = 0; d <= depth; ++d) {
-        if (const Node& node = levels_[d].node; node.open())
-          lo = std::min(lo, node.lo), hi = std::max(hi, node.hi);
-      }
-      pool_.note_open_sizes(worker_, lo, hi);
-    }
-    if (pool_.stopping()) {
+    report_progress(depth);
+    if (shared_.stop.requested()) {
       for (int d = 0; d <= depth; ++d) hand_over(d, false);
     }
   }
-  for (int d = 0; d <= depth && giving_up_; ++d) levels_[d].node.hi = -1;
-  for (int d = 0; d < depth && pool_.hungry(); ++d) hand_over(d, true);
+  if (giving_up_) {
+    for (int d = 0; d <= depth; ++d) levels_[d].node.close();
+  }
+  for (int d = 0; d < depth && shared_.queue.has_idle_thread(); ++d) hand_over(d, true);
+}
+
+void Tree::report_progress(int depth) {
+  const bool due = nodes_ > reported_nodes_ + tuning::kNodesBetweenReports ||
+                   levels_[depth].node.count > tuning::kAlwaysReportColumns;
+  if (!due) return;
+  shared_.deadline.nodes += nodes_ - reported_nodes_;
+  reported_nodes_ = nodes_;
+  int lo = space_.most_size;
+  int hi = -1;
+  for (int d = 0; d <= depth; ++d) {
+    const Node& node = levels_[d].node;
+    if (!node.open()) continue;
+    lo = std::min(lo, node.lo);
+    hi = std::max(hi, node.hi);
+  }
+  shared_.queue.note_open_sizes(thread_, lo, hi);
 }
 
 void Tree::read_cutoffs() {
-  if (std::exchange(version_, podium_.version()) == version_) return;
+  const int version = shared_.incumbents.version();
+  if (version == version_) return;
+  version_ = version;
   const Node& node = root();
   for (int size = 0; size < length(limits_); ++size) {
-    const double cutoff = podium_.cutoff(size);
-    limits_[size] = cutoff < 0 ? -1 : std::pow(cutoff / node.unit + node.margin, 2);
+    limits_[size] = rss_limit(shared_.incumbents.cutoff(size), node.unit, node.margin);
   }
 }
 
@@ -169,16 +198,36 @@ void Tree::read_cutoffs() {
 void Tree::hand_over(int depth, bool with_node) {
   auto& [node, branch] = levels_[depth];
   if (!node.open()) return;
-  const double floor = (std::sqrt(std::max(node.above.rss, 0.0)) - node.margin) * node.unit;
-  Task task{fixed_terms(node), free_terms(node, branch), node.lo, node.hi, floor};
+  const double lower_bound = norm_bound(node.inverse_gram.rss, node.unit, node.margin);
+  Task task{fixed_terms(node), free_terms(node, branch), node.lo, node.hi, lower_bound};
   if (with_node) {
     const auto copy = std::make_shared<Node>();
     copy->copy(node);
-    if (branch >= 0) drop_term(*copy, branch);
+    if (branch) drop_term(*copy, *branch);
     task.node = copy;
   }
-  pool_.push(std::move(task));
-  node.hi = -1;
+  shared_.queue.push(std::move(task));
+  node.close();
+}
+
+void Tree::raise_root_bounds(bool strongly) {
+  Node& node = root();
+  const int full = node.size + node.free_size;
+  const auto raise = [&](int size) {
+    const double bound = norm_bound(prices_[0].lower_bound(full - size), node.unit, node.margin);
+    shared_.root_bounds[size] = std::max(shared_.root_bounds[size], bound);
+  };
+  price_drops(node, aggregator_, prices_[0]);
+  for (int size = node.lo; size <= node.hi; ++size) raise(size);
+  if (!strongly) return;
+
+  trial_.copy(node);
+  perspective_.tune(trial_);
+  for (; trial_.open() && !shared_.stop.requested(); ++trial_.lo) {
+    const double limit = rss_limit(shared_.incumbents.cutoff(trial_.lo), node.unit, node.margin);
+    perspective_.price(trial_, 0, limit, prices_[0]);
+    raise(trial_.lo);
+  }
 }
 
 }  // namespace leapfit::search

@@ -1,212 +1,338 @@
 #include "search/worker.hpp"
 
 #include <algorithm>
-#include <utility>
+
+#include "search/tuning.hpp"
 
 namespace leapfit::search {
 namespace {
 
-double log_binomial(Index count, Index chosen) {
+double log10_binomial(Index count, Index chosen) {
   double sum = 0;
-  for (Index i = 0; i < std::min(chosen, count / 2); ++i)
-    sum += std::log10(static_cast<double>(count - i) / (i + 1));
+  for (Index i = 0; i < std::min(chosen, count / 2); ++i) {
+    sum += std::log10(static_cast<double>(count - i) / static_cast<double>(i + 1));
+  }
   return sum;
 }
 
-// With so few columns to add, the side from above costs more than it saves.
-bool is_few_of_many(int added, Index columns) {
-  return (added <= 4 && columns > 150) || (added <= 3 && columns > 64);
-}
-
-// The largest size that these terms can have in `rank` columns.
-int most_within_rank(const Candidates& candidates, const Terms& terms, Index rank) {
-  std::vector<int> widths;  // of each unit of size
-  for (const int term : terms) {
-    widths.insert(widths.end(), candidates.size_of(term), candidates.width(term) / candidates.size_of(term));
+// A free term that adds nothing to the fixed ones, and is there only because another needs it.
+std::optional<int> empty_term(const ProjectedProblem& problem) {
+  for (Index place = 0; place < length(problem.terms); ++place) {
+    if (problem.width(place) == 0) return problem.terms[place];
   }
-  std::sort(widths.begin(), widths.end());
-  int size = 0;
-  while (size < length(widths) && (rank -= widths[size]) >= 0) ++size;
-  return size;
-}
-
-Terms joined(const Terms& first, const Terms& second) {
-  Terms both = first;
-  both.insert(both.end(), second.begin(), second.end());
-  std::sort(both.begin(), both.end());
-  return both;
+  return std::nullopt;
 }
 
 }  // namespace
 
-Worker::Worker(const Candidates& candidates, Podium& podium, Pool& pool, Watch& watch, int index)
-    : candidates_(candidates),
-      podium_(podium),
-      pool_(pool),
-      watch_(watch),
-      index_(index),
-      tree_(candidates, podium, pool, watch, index),
-      pooler_(candidates) {}
+Worker::Worker(const Shared& shared)
+    : shared_(shared),
+      space_(shared.space),
+      incumbents_(shared.incumbents),
+      thread_(shared.queue.enrol()),
+      fitter_(space_.factor, space_.rules),
+      fixed_qr_(space_.factor),
+      tree_(shared, thread_, fitter_) {}
 
-void Worker::run(std::vector<double>& floors) {
-  for (bool first = index_ == 0; std::optional<Task> task = pool_.take(index_); first = false) {
-    try {
-      if (!task->node) {
-        process(*task, first ? &floors : nullptr);
-        continue;
-      }
+void Worker::run() {
+  while (std::optional<Task> task = shared_.queue.take(thread_)) {
+    if (task->node) {
       tree_.root().copy(*task->node);
       tree_.search(*task);
+      continue;
+    }
+    try {
+      process(*task);
     } catch (const Stopped&) {
-      pool_.push(std::move(*task));
+      shared_.queue.push(std::move(*task));
     }
   }
 }
 
-void Worker::process(Task& task, std::vector<double>* floors) {
-  ++watch_.nodes;
-  candidates_.remove_orphans(task.fixed, task.free);
-  if (!settle_ends(task, task.free)) return;
-  if (task.fixed != candidates_.forced && candidates_.aliased(task.fixed)) return;
-  Remainder rest(candidates_, task.fixed, task.free, [&] { return pool_.stopping(); });
-  for (const int term : std::exchange(task.free, rest.free)) {
-    const bool spanned = !std::binary_search(rest.free.begin(), rest.free.end(), term);
-    if (spanned && candidates_.options.nbest == 1 && candidates_.has_earlier_basis(task.fixed, term)) return;
+void Worker::process(Task& task) {
+  ++shared_.deadline.nodes;
+  std::vector<Terms> forbidden;
+  if (!apply_rules(task, forbidden)) return;
+
+  const ProjectedProblem problem(space_, task.fixed, task.free, &fixed_qr_);
+  if (problem.coding_trigger) return branch_on_coding(task, problem);
+  if (problem.fixed_aliased && has_redundant_fixed_term(task)) return;
+  if (problem.terms.size() < task.free.size()) {
+    task.free = problem.terms;
+    forbidden = space_.exchanges.forbidden_sets(task.fixed, task.free);
   }
-  if (!settle_ends(task, task.free)) return;
+  if (!settle_end_sizes(task, problem)) return;
 
-  const int size = candidates_.size_of(task.fixed);
-  const Index m = length(rest.columns);
-  const bool few_of_many = is_few_of_many(task.hi - size, m) && !task.wary && !candidates_.grouped;
-  rest.analyse(candidates_.grouped ? m : task.hi - size, !few_of_many);
-  task.floor = std::max(task.floor, rest.floor);
-  task.hi = std::min(task.hi, size + most_within_rank(candidates_, task.free,
-                                                      std::min(rest.rank, candidates_.most_columns)));
+  const int fixed_size = space_.size_of(length(task.fixed), problem.fixed_rank);
+  const Index enough_rank = space_.rules.grouped() ? problem.count() : task.hi - fixed_size;
+  const Basis basis = find_basis(problem, enough_rank, !is_few_of_many(task, problem), shared_.stop);
+  task.lower_bound = std::max(task.lower_bound, basis.least_norm * problem.response_norm);
+  if (!basis.wide) task.hi = std::min(task.hi, fixed_size + space_.most_added_size(task.free, basis.rank));
+  if (!task.open()) return;
 
-  Node& root = tree_.root();
-  const auto fill = [&] {
-    rest.fill(root, task.hi - size);
-    root.fixed = static_cast<int>(task.fixed.size()), root.size = size;
-  };
-  const bool two_sided = rest.inverse.size() > 0;
-  if (two_sided) fill(), price_drops(root, pooler_, prices_, true);
-  for (int k = task.lo; floors && k <= task.hi; ++k) (*floors)[k] = floor_of(rest, k);
-  while (task.lo <= task.hi && settled(task, rest, task.lo)) ++task.lo;
-  while (task.lo < task.hi && settled(task, rest, task.hi)) --task.hi;
-  if (task.lo > task.hi) return;
+  Analysis analysis{problem, basis, fixed_size};
+  const bool for_tree = suits_tree(task, analysis);
+  const bool exhaustive = space_.options.method == Method::exhaustive;
+  if (!for_tree && basis.has_inverse())
+    analysis.bound.emplace(space_, problem, basis, forbidden, task.hi - fixed_size);
+  if (for_tree && (exhaustive || basis.has_inverse())) {
+    tree_.root().build(space_, problem, basis, length(task.fixed), task.hi - fixed_size, shared_.stop);
+  }
+  if (task.is_root) raise_root_bounds(task, analysis);
+  if (analysis.bound && exhaustive) tighten_block_bound(task, analysis);
+  while (task.open() && is_settled(task, analysis, task.lo)) ++task.lo;
+  while (task.lo < task.hi && is_settled(task, analysis, task.hi)) --task.hi;
+  if (!task.open()) return;
 
-  const bool heuristic = candidates_.options.method != Method::exhaustive;
-  root.lo = task.lo, root.hi = task.hi;
-  if (floors && two_sided && (heuristic || candidates_.options.time_limit < kInfinity))
-    tree_.raise_floors(*floors);
-  if (heuristic) return pool_.push(task), pool_.close();
+  if (!exhaustive) {  // such a method wants only the root's bounds
+    shared_.stop.request();
+    shared_.queue.push(task);
+  } else if (for_tree) {
+    tree_.search(task);
+  } else {
+    branch(task, analysis);
+  }
+}
 
+// Removes the free terms that no subset of interest can have, without looking at the data. Returns whether
+// any size is still open.
+bool Worker::apply_rules(Task& task, std::vector<Terms>& forbidden) const {
+  close_sizes_by_bound(task);
+  const Index most_terms = space_.sized_by_rank() ? space_.options.max_size : task.hi;
+  if (!task.open() || length(task.fixed) > most_terms) return false;
+  if (length(task.fixed) == most_terms) task.free.clear();
+  space_.rules.remove_orphans(task.fixed, task.free);
+  for (;;) {
+    forbidden = space_.exchanges.forbidden_sets(task.fixed, task.free);
+    const auto smallest =
+        std::min_element(forbidden.begin(), forbidden.end(),
+                         [](const Terms& a, const Terms& b) { return a.size() < b.size(); });
+    if (smallest == forbidden.end() || smallest->size() > 1) return true;
+    if (smallest->empty()) return false;
+    task.free = without(task.free, smallest->front());
+  }
+}
+
+void Worker::close_sizes_by_bound(Task& task) const {
+  while (task.open() && task.lower_bound > incumbents_.cutoff(task.lo)) ++task.lo;
+  while (task.open() && task.lower_bound > incumbents_.cutoff(task.hi)) --task.hi;
+}
+
+// Deals with the sizes that leave no choice. Returns whether others remain.
+bool Worker::settle_end_sizes(Task& task, const ProjectedProblem& problem) {
+  const int fixed_size = space_.size_of(length(task.fixed), problem.fixed_rank);
+  const int full_size = fixed_size + space_.size_of(length(task.free), problem.count());
+  clip_sizes(task.lo, task.hi, fixed_size, full_size, space_.options.max_size - length(task.fixed));
+  if (task.open() && task.lo == fixed_size) {
+    incumbents_.offer(task.fixed, fitter_);
+    ++task.lo;
+  }
+  if (task.open() && task.hi == full_size) {
+    incumbents_.offer(joined(task.fixed, task.free), fitter_);
+    --task.hi;
+  }
+  return task.open();
+}
+
+// Such a term could leave any subset of the task, so none is a candidate.
+bool Worker::has_redundant_fixed_term(const Task& task) {
+  if (space_.rules.recoded()) return false;
+  fitter_.fit(sorted(task.fixed));
+  return fitter_.redundant_term(task.free).has_value();
+}
+
+// Until every coding is known, only the RSS of the widest ones bounds the task.
+void Worker::branch_on_coding(Task& task, const ProjectedProblem& problem) {
+  const Basis basis = find_basis(problem, problem.count(), false, shared_.stop);
+  task.lower_bound = std::max(task.lower_bound, basis.least_norm * problem.response_norm);
+  if (space_.options.method != Method::exhaustive) {
+    shared_.stop.request();
+    shared_.queue.push(task);
+    return;
+  }
+  if (!space_.sized_by_rank()) task.lo = std::max(task.lo, static_cast<int>(task.fixed.size()));
+  const Index most_terms = length(task.fixed) + length(task.free);
+  task.hi = std::min(task.hi, space_.size_of(most_terms, problem.fixed_rank + problem.count()));
+  close_sizes_by_bound(task);
+  if (task.open()) push_children(task, *problem.coding_trigger);
+}
+
+// With so few columns to add, H costs more than it saves.
+bool Worker::is_few_of_many(const Task& task, const ProjectedProblem& problem) const {
+  if (task.needs_qr || space_.rules.grouped()) return false;
+  const int added = task.hi - space_.size_of(length(task.fixed), problem.fixed_rank);
+  return (added <= 3 && problem.count() > tuning::kManyColumnsForThree) ||
+         (added <= 4 && problem.count() > tuning::kManyColumnsForFour);
+}
+
+bool Worker::suits_tree(const Task& task, const Analysis& analysis) const {
+  const ProjectedProblem& problem = analysis.problem;
+  const Basis& basis = analysis.basis;
+  if (task.needs_qr || empty_term(problem)) return false;
+  if (basis.has_inverse()) return basis.dependencies.empty();
+  if (is_few_of_many(task, problem) || basis.wide || problem.count() > kMostInverseColumns) return true;
   // Each dependency multiplies the tasks that branching must make to reach full rank.
-  const bool cheaper_from_below = log_binomial(m, task.hi - size - Enumerator::kMostAdded) <
-                                  0.3 * static_cast<double>(m - rest.rank) + 0.5;
-  const bool from_below = few_of_many || rest.wide || m > Prices::kMostColumns || cheaper_from_below;
-  if (task.wary || !(two_sided || from_below)) return branch(task, rest);
-  if (!two_sided) fill(), root.lo = task.lo, root.hi = task.hi;
-  tree_.search(task);
+  const int branched = task.hi - analysis.fixed_size - Enumerator::kMostAdded;
+  const auto dependencies = static_cast<double>(problem.count() - basis.rank);
+  return log10_binomial(problem.count(), branched) <
+         tuning::kLogNodesWithoutDependency + tuning::kLogNodesPerDependency * dependencies;
 }
 
-// Deals with the sizes that leave no choice, or that the task's floor rules out. Returns whether others
-// remain.
-bool Worker::settle_ends(Task& task, const Terms& free) {
-  const int size = candidates_.size_of(task.fixed), full = size + candidates_.size_of(free);
-  const Index terms_left = candidates_.options.max_size - length(task.fixed);
-  task.lo = std::max(task.lo, size);
-  task.hi = std::min(task.hi, terms_left > 0 ? full : terms_left == 0 ? size : -1);
-  while (task.lo <= task.hi && task.floor > podium_.cutoff(task.lo)) ++task.lo;
-  while (task.lo <= task.hi && task.floor > podium_.cutoff(task.hi)) --task.hi;
-  if (task.lo <= task.hi && task.lo == size) ++task.lo, podium_.offer(task.fixed);
-  if (task.lo <= task.hi && task.hi == full) --task.hi, podium_.offer(joined(task.fixed, free));
-  return task.lo <= task.hi;
-}
-
-double Worker::floor_of(const Remainder& rest, int size) {
-  if (rest.inverse.size() == 0) return rest.floor;
-  const Node& root = tree_.root();
-  const double rss = std::max(prices_.floor(root.size + root.spare - size), 0.0);
-  return std::max(rest.floor, (std::sqrt(rss) - root.margin) * root.unit);
-}
-
-// Whether no subset of this size can take a place, by its RSS or by winning a tie.
-bool Worker::settled(const Task& task, const Remainder& rest, int size) {
-  const double floor = std::max(task.floor, floor_of(rest, size));
-  if (floor > podium_.cutoff(size)) return true;
-  if (!podium_.at_best_ties(size, floor)) return false;
-
-  // No subset that ties is earlier than this one: the terms that it cannot do without, then the first that it
-  // can use.
-  Terms first = task.fixed, usable;
-  for (Index j = 0; j < length(rest.columns); ++j) {
-    if (!candidates_.leads(rest.columns[j])) continue;
-    const int term = candidates_.term_of(rest.columns[j]), fate = fate_of(rest, j, size);
-    if (fate >= 0) (fate > 0 ? first : usable).push_back(term);
+void Worker::raise_root_bounds(const Task& task, const Analysis& analysis) {
+  for (int size = task.lo; size <= task.hi; ++size) {
+    shared_.root_bounds[size] = std::max(shared_.root_bounds[size], lower_bound(task, analysis, size));
   }
-  int reached = candidates_.size_of(first);
-  for (auto term = usable.begin(); term != usable.end() && reached < size; ++term) {
-    first.push_back(*term), reached += candidates_.size_of(*term);
-  }
-  std::sort(first.begin(), first.end());
-  if (podium_.loses_tie(size, first)) return true;
-  if (reached == size) podium_.offer(first);
-  return podium_.loses_tie(size, first);
+  if (analysis.bound || !analysis.basis.has_inverse()) return;
+  const SearchOptions& options = space_.options;
+  tree_.root().lo = task.lo;
+  tree_.root().hi = task.hi;
+  tree_.raise_root_bounds(options.method != Method::exhaustive || options.time_limit < kInfinity);
 }
 
-// 1 if no subset of this size makes the cutoff without the column, -1 if none does with it, and otherwise 0.
-int Worker::fate_of(const Remainder& rest, Index at, int size) {
-  if (rest.inverse.size() == 0) return 0;
-  const Node& root = tree_.root();
-  const double limit = std::pow(podium_.cutoff(size) / root.unit + root.margin, 2),
-               price = prices_.values()[at];
-  const int dropped = root.size + root.spare - size;
-  const double alone = std::pow(root.above.products[at] * root.weights[at], 2);
-  if (price > prices_.dear(dropped, limit) || root.above.rss + alone > limit) return 1;
-  return price < prices_.cheap(dropped, limit) ? -1 : 0;
+void Worker::tighten_block_bound(const Task& task, Analysis& analysis) const {
+  const Vector limits = limits_of(analysis, task.lo, task.hi);
+  analysis.bound->tighten_by_drops(limits);
+  if (analysis.basis.dependencies.empty() || has_too_many_sizes(task, analysis)) return;
+  analysis.bound->tighten_by_perspective(limits);
+  analysis.bound->tighten_by_drops(limits);
 }
 
-void Worker::branch(const Task& task, const Remainder& rest) {
-  Terms vital;
-  for (Index j = 0; j < length(rest.columns); ++j) {
-    int size = task.lo;
-    while (size <= task.hi && fate_of(rest, j, size) > 0) ++size;
-    if (size > task.hi) vital.push_back(candidates_.term_of(rest.columns[j]));
-  }
-  if (!vital.empty()) return pool_.push(with_terms(task, vital));
-
-  Task other{task.fixed, task.free, task.lo, task.hi, task.floor};
-  if (task.wary && task.lo < task.hi) {  // the trouble may lie with a few sizes
-    Task lower = other;
-    lower.hi = (task.lo + task.hi) / 2, other.lo = lower.hi + 1;
-    return pool_.push(std::move(other)), pool_.push(std::move(lower));
-  }
-  const int term = choose_term(rest);
-  other.free.erase(std::find(other.free.begin(), other.free.end(), term));
-  pool_.push(std::move(other));
-  pool_.push(with_terms(task, {term}));
+// One dual vector serves a few sizes, or all those of a criterion.
+bool Worker::has_too_many_sizes(const Task& task, const Analysis& analysis) const {
+  return analysis.bound && !space_.sized_by_rank() && task.hi - task.lo >= tuning::kSizesPerBlockTask &&
+         length(analysis.basis.dependencies) >= tuning::kManyDependencies;
 }
 
-// A column that spoils the conditioning, or else the one that gains most, or the first if none gains
+// On the norms of the task's subsets of this size that are within its cutoff.
+double Worker::lower_bound(const Task& task, const Analysis& analysis, int size) const {
+  const double inherited = std::max(task.lower_bound, task.is_root ? shared_.root_bounds[size] : 0);
+  if (!analysis.bound) return inherited;
+  const Basis& basis = analysis.basis;
+  const double rss =
+      basis.least_norm * basis.least_norm + analysis.bound->least_cost(size - analysis.fixed_size);
+  return std::max(inherited, norm_bound(rss, analysis.problem.response_norm, basis.margin));
+}
+
+// The cutoffs of the sizes from `lo` to `hi`, in the terms of the block bound.
+Vector Worker::limits_of(const Analysis& analysis, int lo, int hi) const {
+  const Basis& basis = analysis.basis;
+  Vector limits = Vector::Constant(analysis.bound->most_added() + 1, -kInfinity);
+  for (int size = lo; size <= hi; ++size) {
+    const double limit = rss_limit(incumbents_.cutoff(size), analysis.problem.response_norm, basis.margin);
+    limits[size - analysis.fixed_size] = limit - basis.least_norm * basis.least_norm;
+  }
+  return limits;
+}
+
+// Whether no subset of this size can take a place.
+bool Worker::is_settled(const Task& task, const Analysis& analysis, int size) {
+  const double bound = lower_bound(task, analysis, size);
+  if (bound == kInfinity || bound > incumbents_.cutoff(size)) return true;
+  if (incumbents_.at_best_ties(size, bound)) return loses_every_tie(task, analysis, size);
+  if (!task.needs_qr || !incumbents_.last_place_is_uncertain(size)) return false;
+
+  // If these subsets are as uncertain as the last place, any number of them may lie within its error. None of
+  // them can be better by more than its own.
+  if (bound + 2 * least_error(task, size) <= incumbents_.cutoff(size)) return false;
+  incumbents_.mark_order_dependent();
+  return true;
+}
+
+// No subset that ties is earlier than this one: the terms that all have, and then the first that they may.
+bool Worker::loses_every_tie(const Task& task, const Analysis& analysis, int size) {
+  const ProjectedProblem& problem = analysis.problem;
+  BlockBound::Decisions decisions;
+  if (analysis.bound) decisions = analysis.bound->decide(limits_of(analysis, size, size));
+  // A term adds no more to the rank than its width, so no subset of this size stops sooner.
+  const auto size_of = [&](int term) { return space_.size_of(1, problem.width(problem.place_of(term))); };
+  Terms earliest = joined(task.fixed, decisions.required);
+  int reached = analysis.fixed_size;
+  for (const int term : decisions.required) reached += size_of(term);
+  const int last_known = earliest.empty() ? -1 : *std::max_element(earliest.begin(), earliest.end());
+  for (const int term : problem.terms) {
+    // With aliased columns, a subset of this rank may have room for yet more early terms.
+    const bool may_be_aliased = space_.sized_by_rank() && space_.structured() && term < last_known;
+    if (reached >= size && !may_be_aliased) break;
+    if (contains(decisions.required, term) || contains(decisions.excluded, term)) continue;
+    earliest.push_back(term);
+    reached += size_of(term);
+  }
+  earliest = sorted(std::move(earliest));
+  if (incumbents_.loses_tie(size, earliest)) return true;
+  if (reached == size) incumbents_.offer(earliest, fitter_);
+  return incumbents_.loses_tie(size, earliest);
+}
+
+// A floor on the error of the task's subsets that are within the cutoff. None of their coefficients can be
+// further from that of the model with every term than its standard error times the root of the added RSS.
+double Worker::least_error(const Task& task, int size) const {
+  const Factor& factor = space_.factor.factor;
+  Indices columns = space_.rules.columns_of(sorted(joined(task.fixed, task.free)));
+  if (factor.intercept) columns.insert(columns.begin(), 0);
+  if (length(columns) >= factor.nobs) return 0;
+  const Solution fit = solve(factor, columns, space_.tolerance);
+  if (fit.rank() < length(columns)) return 0;
+
+  const double unit = space_.ranking.response_norm();
+  const double added_rss = std::pow(incumbents_.cutoff(size), 2) - std::pow(fit.residual_norm[0] / unit, 2);
+  const double reach = std::sqrt(std::max(added_rss, 0.0));
+  double sum = 0;
+  for (Index j = factor.intercept; j < length(columns); ++j) {
+    const double least_coef = std::abs(fit.centred_coef(j, 0)) / unit - reach * fit.unit_std_err[j];
+    sum += std::max(least_coef, 0.0) * safe_norm(factor.r.col(columns[j]));
+  }
+  return rounding_error(sum);
+}
+
+void Worker::branch(const Task& task, const Analysis& analysis) {
+  if (analysis.bound) {
+    const BlockBound::Decisions decisions = analysis.bound->decide(limits_of(analysis, task.lo, task.hi));
+    if (!decisions.empty()) return shared_.queue.push(child_of(task, decisions.required, decisions.excluded));
+  }
+  // The trouble of a task that the tree handed back may lie with a few of its sizes.
+  const bool splits_sizes = (task.needs_qr && task.lo < task.hi) || has_too_many_sizes(task, analysis);
+  if (!splits_sizes) return push_children(task, branching_term(analysis));
+
+  Task lower = child_of(task, {}, {});
+  Task upper = lower;
+  lower.hi = (task.lo + task.hi) / 2;
+  upper.lo = lower.hi + 1;
+  shared_.queue.push(std::move(upper));
+  shared_.queue.push(std::move(lower));
+}
+
+// A term that keeps the task from the tree, or else the one that gains most, or the first if none gains
 // anything.
-int Worker::choose_term(const Remainder& rest) const {
-  const Index m = length(rest.columns);
-  Index at = std::max<Index>(rest.dependent, 0);
-  if ((rest.dependent < 0 || rest.wide) && rest.lengths[m] > candidates_.perfect_norm) {
-    const Vector gains = (rest.unit.leftCols(m).transpose() * rest.unit.col(m)).cwiseAbs();
-    const double nearly_most = gains.maxCoeff() - 1e-9;
-    for (at = 0; gains[at] < nearly_most;) ++at;
+int Worker::branching_term(const Analysis& analysis) const {
+  constexpr double kEqualGains = 1e-9;
+  const ProjectedProblem& problem = analysis.problem;
+  const Basis& basis = analysis.basis;
+  if (const std::optional<int> term = empty_term(problem)) return *term;
+  if (analysis.bound && !basis.dependencies.empty()) return analysis.bound->branching_term();
+  Index at = basis.culprit.value_or(0);
+  if ((!basis.culprit || basis.wide) && problem.response_norm > space_.ranking.perfect_norm()) {
+    const Vector gains = (problem.unit.leftCols(problem.count()).transpose() * problem.response()).cwiseAbs();
+    const double nearly_most = gains.maxCoeff() - kEqualGains;
+    at = std::find_if(gains.begin(), gains.end(), [&](double gain) { return gain >= nearly_most; }) -
+         gains.begin();
   }
-  return candidates_.term_of(rest.columns[at]);
+  return problem.terms[problem.places[at]];
 }
 
-Task Worker::with_terms(const Task& task, const Terms& terms) const {
-  Task child{task.fixed, {}, task.lo, task.hi, task.floor};
-  for (const int other : task.free) {
-    const bool in =
-        std::any_of(terms.begin(), terms.end(), [&](int term) { return candidates_.brings(term, other); });
-    (in ? child.fixed : child.free).push_back(other);
+// The child with the term is searched first.
+void Worker::push_children(const Task& task, int term) {
+  shared_.queue.push(child_of(task, {}, {term}));
+  shared_.queue.push(child_of(task, {term}, {}));
+}
+
+Task Worker::child_of(const Task& task, const Terms& required, const Terms& excluded) const {
+  Task child{task.fixed, {}, task.lo, task.hi, task.lower_bound};
+  for (const int term : task.free) {
+    const auto brings_it = [&](int other) { return space_.rules.brings(other, term); };
+    const bool is_in = std::any_of(required.begin(), required.end(), brings_it);
+    const bool is_out = contains(excluded, term);
+    if (is_in && is_out) child.hi = -1;
+    if (!is_out) (is_in ? child.fixed : child.free).push_back(term);
   }
   return child;
 }

@@ -1,38 +1,60 @@
 // The careful part of the search. It builds each task afresh from R, settles its ties, and passes it to the
-// Gram tree if that can be trusted with it. Otherwise it branches, in a way that leads towards tasks that
-// can.
+// tree if that can be trusted with it. Otherwise it branches, in a way that leads towards tasks that can.
 #pragma once
 
-#include "search/remainder.hpp"
+#include "search/block_bound.hpp"
 #include "search/tree.hpp"
 
 namespace leapfit::search {
 
+// One thread of a search.
 class Worker {
  public:
-  Worker(const Candidates& candidates, Podium& podium, Pool& pool, Watch& watch, int index);
+  explicit Worker(const Shared& shared);
 
-  // Takes tasks until there are none. Worker 0 gets the first, and writes a floor on each size's residual.
-  void run(std::vector<double>& floors);
+  // Takes tasks until there are none.
+  void run();
 
  private:
-  void process(Task& task, std::vector<double>* floors);
-  bool settle_ends(Task& task, const Terms& free);
-  double floor_of(const Remainder& rest, int size);
-  bool settled(const Task& task, const Remainder& rest, int size);
-  int fate_of(const Remainder& rest, Index at, int size);
-  void branch(const Task& task, const Remainder& rest);
-  int choose_term(const Remainder& rest) const;
-  Task with_terms(const Task& task, const Terms& terms) const;
+  // What is known of the task at hand.
+  struct Analysis {
+    const ProjectedProblem& problem;
+    const Basis& basis;
+    int fixed_size;
+    std::optional<BlockBound> bound{};
+  };
 
-  const Candidates& candidates_;
-  Podium& podium_;
-  Pool& pool_;
-  Watch& watch_;
-  const int index_;
+  void process(Task& task);
+  bool apply_rules(Task& task, std::vector<Terms>& forbidden) const;
+  void close_sizes_by_bound(Task& task) const;
+  bool settle_end_sizes(Task& task, const ProjectedProblem& problem);
+  bool has_redundant_fixed_term(const Task& task);
+  void branch_on_coding(Task& task, const ProjectedProblem& problem);
+
+  bool is_few_of_many(const Task& task, const ProjectedProblem& problem) const;
+  bool suits_tree(const Task& task, const Analysis& analysis) const;
+  void raise_root_bounds(const Task& task, const Analysis& analysis);
+
+  void tighten_block_bound(const Task& task, Analysis& analysis) const;
+  bool has_too_many_sizes(const Task& task, const Analysis& analysis) const;
+  double lower_bound(const Task& task, const Analysis& analysis, int size) const;
+  Vector limits_of(const Analysis& analysis, int lo, int hi) const;
+  bool is_settled(const Task& task, const Analysis& analysis, int size);
+  bool loses_every_tie(const Task& task, const Analysis& analysis, int size);
+  double least_error(const Task& task, int size) const;
+
+  void branch(const Task& task, const Analysis& analysis);
+  int branching_term(const Analysis& analysis) const;
+  void push_children(const Task& task, int term);
+  Task child_of(const Task& task, const Terms& required, const Terms& excluded) const;
+
+  const Shared shared_;
+  const SearchSpace& space_;
+  Incumbents& incumbents_;
+  const int thread_;
+  SubsetFitter fitter_;
+  IncrementalQr fixed_qr_;  // of the last task's fixed columns
   Tree tree_;
-  Pooler pooler_;
-  Prices prices_;  // the drop bound's, if the task has an inverse
 };
 
 }  // namespace leapfit::search

@@ -32,7 +32,7 @@ _STAR_TABLE = (
     *("formula", "intercept", "labels", "forced_in", "forced_out"),
     *("sizes", "which", "nbest", "criterion", "method", "notes"),
 )
-_CROSS_VALIDATION = ("size", "fold_errors", "fold_weights", "subsets", "unproved")
+_CROSS_VALIDATION = ("size", "fold_errors", "fold_weights", "subsets", "unproved", "fold_norms")
 
 KINDS = {
     "factor": Kind("leapfit.arrays.factor", "Factor"),

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from leapfit._stored.kinds import State
 from leapfit._stored.tables import array_state, frame_state, index_state
 
@@ -32,6 +34,11 @@ def _from_format_1(kind: str, state: State) -> State:
         return state | {"factor": state["factor"]._replace(weighted=weighted)}
     if kind == "group_fits":
         return state | {"keys": array_state(state["keys"]), "key_names": None, "deficient": None}
+    if kind == "subsets":  # no model had an aliased column
+        fits = {"rank": state["which"].sum(axis=1), "error": np.zeros(len(state["size"]))}
+        return state | fits | dict.fromkeys(["aliased", "n_offered", "size_cap"])
+    if kind == "cross_validation":
+        return state | {"fold_norms": np.sqrt(state["fold_errors"]) * np.sqrt(state["fold_weights"])[:, None]}
     if kind == "running_qr":
         return state | {"response_names": None}
     return state

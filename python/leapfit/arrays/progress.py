@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 import sys
+import time
+import warnings
+from itertools import takewhile
+from traceback import walk_stack
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-_QUIET_SECONDS = 2
+    from leapfit import _core
+
+_QUIET_SECONDS = 2  # before a bar appears
+_SILENT_SECONDS = 10  # before the warning, where there is no bar
 
 
 class Progress(NamedTuple):
@@ -21,20 +28,27 @@ class Progress(NamedTuple):
 
 
 class Reporter:
-    """Passes the core's reports to a callback or a bar. It must be closed."""
+    """Passes the core's reports to a callback or a bar, or else warns once. Close it after each search."""
 
     def __init__(self, progress: bool | Callable[[Progress], object] | None) -> None:
-        if not (progress is None or isinstance(progress, bool) or callable(progress)):
-            raise ValueError(f"progress must be None, True, False or a function, not {progress!r}")
         self._progress = progress
         self._bar: Any = None
+        self._started = time.perf_counter()
+        self._has_warned = False
 
-    def __call__(self, *fields: Any) -> None:
-        now = Progress(*fields)
+    def __call__(self, report: _core.Progress) -> None:
+        now = Progress(report.seconds, report.nodes, report.sizes_proved, report.sizes)
+        seconds = time.perf_counter() - self._started
         if callable(self._progress):
             self._progress(now)
-        elif self._progress or (self._progress is None and now.seconds > _QUIET_SECONDS and _is_watched()):
+        elif self._progress or (self._progress is None and seconds > _QUIET_SECONDS and _is_watched()):
             self._show(now)
+        elif seconds > _SILENT_SECONDS and not self._has_warned:
+            self._has_warned = True
+            warn_caller(
+                f"the subset search has run for {seconds:.0f} s, and has proved {now.sizes_proved} of "
+                f'{now.sizes} sizes. It goes on. To end sooner, set time_limit, max_size or method="swap"'
+            )
 
     def _show(self, now: Progress) -> None:
         if self._bar is None:
@@ -49,6 +63,14 @@ class Reporter:
     def close(self) -> None:
         if self._bar is not None:
             self._bar.close()
+            self._bar = None
+
+
+def warn_caller(message: str) -> None:
+    """Warn at the line that called leapfit, however many of its functions lie between."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(sys._getframe()))
+    depth = len(list(takewhile(lambda module: module.startswith("leapfit."), modules)))
+    warnings.warn(message, stacklevel=depth + 1)
 
 
 def _is_watched() -> bool:

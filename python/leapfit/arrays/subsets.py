@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
 from leapfit import _stored
 from leapfit.arrays import inputs
+from leapfit.arrays.columns import Columns
+from leapfit.arrays.progress import warn_caller
 from leapfit.arrays.solution import predict_rows, rows_to_predict
-from leapfit.arrays.statistics import Statistics, statistic
+from leapfit.arrays.statistics import Statistics, statistic, stored
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
-    from leapfit.arrays.columns import Columns
+    from leapfit import _core
     from leapfit.arrays.factor import Factor
-    from leapfit.arrays.inputs import Floats
+    from leapfit.arrays.inputs import Design, Floats
     from leapfit.arrays.solution import Solution
 
 
@@ -24,12 +27,47 @@ class Found(NamedTuple):
     """What the core returns, by model: see cpp/include/leapfit/search.hpp."""
 
     size: NDArray[np.intp]
+    rank: NDArray[np.intp]  # without the intercept
     which: NDArray[np.bool]
+    aliased: NDArray[np.bool] | None  # None if no model has an aliased column
     centred_coef: Floats  # a column per model
     residual_norm: Floats
+    error: Floats  # of rounding, in residual_norm
     lower_bound: Floats  # on residual_norm
     exact: NDArray[np.bool]
     nodes: int
+
+    @classmethod
+    def of_search(cls, found: _core.SearchResult) -> Found:
+        return cls(
+            size=found.sizes,
+            rank=found.ranks,
+            which=found.which,
+            aliased=found.aliased,
+            centred_coef=found.centred_coef,
+            residual_norm=found.residual_norms,
+            error=found.errors,
+            lower_bound=found.lower_bounds,
+            exact=found.exact,
+            nodes=found.nodes,
+        )
+
+    @classmethod
+    def of_listing(cls, listing: _core.Listing, rows: NDArray[np.intp]) -> Found:
+        """These models of a listing, which has no coefficients."""
+        norms = listing.residual_norms[rows]
+        return cls(
+            size=listing.sizes[rows],
+            rank=listing.ranks[rows],
+            which=listing.which.take(rows, axis=0),
+            aliased=None if listing.aliased is None else listing.aliased.take(rows, axis=0),
+            centred_coef=np.empty((0, len(rows))),
+            residual_norm=norms,
+            error=listing.errors[rows],
+            lower_bound=norms,
+            exact=np.ones(len(rows), bool),
+            nodes=len(listing.sizes),
+        )
 
 
 class Subsets:
@@ -40,24 +78,53 @@ class Subsets:
     size : numpy.ndarray
         Columns, or with `column_groups` groups. Forced ones count and the intercept does not.
     which : numpy.ndarray
-        Which columns of X are in.
+        Which columns of X are in, aliased or not.
     exact : numpy.ndarray
         Whether the model is proved to deserve its place.
     nodes : int
         How many nodes the search visited. With threads it varies a little.
+    size_cap : int or None
+        The largest size that a criterion looked at, if it was capped because the columns could fit the rows
+        exactly and no `max_size` was given.
     """
 
-    def __init__(self, factor: Factor, found: Found, names: inputs.Names = None) -> None:
+    def __init__(
+        self,
+        factor: Factor,
+        found: Found,
+        names: inputs.Names = None,
+        n_offered: int | None = None,
+        size_cap: int | None = None,
+    ) -> None:
         self.factor, self._found, self._names = factor, found, names
+        self._n_offered, self.size_cap = n_offered, size_cap
         self.size, self.which, self.exact, self.nodes = found.size, found.which, found.exact, found.nodes
 
     def __len__(self) -> int:
         return len(self.size)
 
+    @property
+    def at_cap(self) -> bool:
+        """Whether the best model is of size `size_cap`, so that a larger one might score better."""
+        return self.size_cap is not None and self.size[:1].tolist() == [self.size_cap]
+
+    @stored
+    def rank(self) -> NDArray[np.intp]:
+        """The number of coefficients that are not aliased, with the intercept."""
+        return self._found.rank + self.factor.intercept
+
+    @stored
+    def aliased(self) -> NDArray[np.bool]:
+        """Which columns of X are in, but depend on the model's earlier columns."""
+        return np.zeros(self.which.shape, bool) if self._found.aliased is None else self._found.aliased
+
     @statistic
-    def statistics(self) -> Statistics:
-        """The statistics of fit, such as `sigma`, `r_squared`, `adj_r_squared`, `aic` and `bic`."""
-        return _OfSubsets(self.factor, self._found)
+    def statistics(self) -> SubsetStatistics:
+        """Those of a fit, such as `sigma`, `adj_r_squared`, `bic` and `std_err`, with `aicc` and `ebic`.
+
+        A column that is out has a coefficient of 0, and NaN for its standard error and tests.
+        """
+        return SubsetStatistics(self.factor, self._found, self._n_offered)
 
     @statistic
     def rss(self) -> Floats:
@@ -77,22 +144,43 @@ class Subsets:
 
     @statistic
     def coef(self) -> Floats:
-        """The coefficients, intercept first, with 0 for the columns that are out."""
-        coef, shift = self.centred_coef.T.copy(), self.factor.shift
-        if self.factor.intercept:
-            coef[:, 0] += shift[-1] - coef @ shift[:-1]
-        return coef
+        """The coefficients, intercept first, with 0 for the columns that are out and NaN where aliased."""
+        return self.statistics.coef
 
     @property
     def centred_coef(self) -> Floats:
-        """The coefficients for the data less `factor.shift`, with a column for each model."""
+        """The coefficients for the data less `factor.shift`, with a column for each model. 0 if aliased."""
         return self._found.centred_coef
 
     def predict(self, X: ArrayLike | Columns) -> Floats:
-        """Predict the response for new rows, with a column for each model. X has all the columns."""
+        """Predict the response for new rows, with a column for each model. X has all the columns.
+
+        A prediction that rests on an aliased coefficient is NaN, with a warning.
+        """
         x, factor = rows_to_predict(X, self.factor.n_columns, self._names), self.factor
         shift = np.concatenate([factor.shift[:-1], np.repeat(factor.shift[-1], len(self))])
-        return predict_rows(x, factor.intercept, shift, self.centred_coef, None)
+        predictions = predict_rows(x, factor.intercept, shift, self.centred_coef, None)
+        if self._found.aliased is not None:
+            self._blank_undetermined(predictions, x)
+        return predictions
+
+    def _blank_undetermined(self, predictions: Floats, x: Design) -> None:
+        undetermined = np.zeros(predictions.shape, bool)
+        for model in np.flatnonzero(self.aliased.any(axis=1)).tolist():
+            columns = np.flatnonzero(self.which[model]).tolist()
+            own = (
+                Columns([x.columns[j] for j in columns], x.n_rows)
+                if isinstance(x, Columns)
+                else x[:, columns]
+            )
+            undetermined[self.solution(model)._undetermined(own), model] = True
+        predictions[undetermined] = np.nan
+        rows = np.flatnonzero(undetermined.any(axis=1))
+        if rows.size:
+            warn_caller(
+                f"the data do not determine some models' predictions for {rows.size} of the new rows, the "
+                f"first being {rows[0]}: they depend on an aliased coefficient, and are NaN"
+            )
 
     def solution(self, row: int) -> Solution:
         """Return the fit of one model's columns alone, with its standard errors and tests."""
@@ -107,22 +195,84 @@ class Subsets:
         return subsets_text(self, self._names)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _stored.reduce(
-            "subsets", {"factor": self.factor, "names": self._names, **self._found._asdict()}
-        )
+        state = {
+            "factor": self.factor,
+            "names": self._names,
+            "n_offered": self._n_offered,
+            "size_cap": self.size_cap,
+            **self._found._asdict(),
+        }
+        return _stored.reduce("subsets", state)
 
     @classmethod
     def _from_state(cls, state: _stored.State) -> Self:
-        return cls(state["factor"], Found._make(state[key] for key in Found._fields), state["names"])
+        found = Found._make(state[key] for key in Found._fields)
+        return cls(state["factor"], found, state["names"], state["n_offered"], state["size_cap"])
 
 
-class _OfSubsets(Statistics):
-    def __init__(self, factor: Factor, found: Found) -> None:
+class SubsetStatistics(Statistics):
+    """The statistics of each model of a search. Standard errors cost a fit of each, on first use."""
+
+    def __init__(self, factor: Factor, found: Found, n_offered: int | None) -> None:
+        self._factor, self._found, self._n_offered = factor, found, n_offered
         self.intercept, self.nobs, self._log_weights = factor.intercept, factor.nobs, factor.log_weights
-        self.rank = found.which.sum(axis=1) + factor.intercept
-        self._residual_norm = norm = found.residual_norm
-        total = factor.solve([])._residual_norm
-        self._model_norm = np.sqrt(np.maximum(total - norm, 0)) * np.sqrt(total + norm)
+        self.rank = found.rank + factor.intercept
+        self._residual_norm = found.residual_norm
+
+    @statistic
+    def aicc(self) -> Floats:
+        """AIC corrected for small samples. It is infinite where there are too few rows for that."""
+        parameters = self.rank + 1
+        spare = self.nobs - parameters - 1
+        return np.where(spare > 0, self.aic + 2 * parameters * (parameters + 1) / spare, np.inf)
+
+    @statistic
+    def ebic(self) -> Floats:
+        """The extended BIC: BIC + 2 log(p choose k), for k of the p terms that are not forced out."""
+        offered, sizes = self._n_offered, self._found.size
+        if offered is None:  # a stored search may not say
+            return np.full(len(sizes), np.nan)
+        logs = np.array([math.log(math.comb(offered, size)) for size in range(sizes.max(initial=0) + 1)])
+        return np.asarray(self.bic + 2 * logs[sizes])
+
+    @stored
+    def aliased(self) -> NDArray[np.bool]:
+        flags = np.zeros(self._found.centred_coef.T.shape, bool)
+        if self._found.aliased is not None:
+            flags[:, self.intercept :] = self._found.aliased
+        return flags
+
+    @statistic
+    def _model_norm(self) -> Floats:
+        total, norm = self._factor.solve([])._residual_norm, self._residual_norm
+        return np.asarray(np.sqrt(np.maximum(total - norm, 0)) * np.sqrt(total + norm))
+
+    @statistic
+    def _coef(self) -> Floats:
+        coef, shift = self._found.centred_coef.T.copy(), self._factor.shift
+        if self.intercept:
+            coef[:, 0] += shift[-1] - coef @ shift[:-1]
+        return coef
+
+    def _solutions(self) -> list[Solution]:
+        """Each model's fit without its aliased columns."""
+        kept = self._found.which & ~self.aliased[:, self.intercept :]
+        return [self._factor.solve(np.flatnonzero(flags).tolist()) for flags in kept]
+
+    @stored
+    def _unit_std_err(self) -> Floats:
+        values = np.full(self.aliased.shape, np.nan)
+        for own, fit in zip(values, self._solutions(), strict=True):
+            own[fit._columns] = fit._unit_std_err
+        return values
+
+    @stored
+    def _correlation(self) -> Floats:
+        models, width = self.aliased.shape
+        values = np.full((models, width, width), np.nan)
+        for own, fit in zip(values, self._solutions(), strict=True):
+            own[np.ix_(fit._columns, fit._columns)] = fit._correlation
+        return values
 
 
 class SearchInterrupted(KeyboardInterrupt):

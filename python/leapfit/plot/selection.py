@@ -37,7 +37,8 @@ _NAMES = {
     "adj_r_squared": "Adjusted R²",
     "pred_r_squared": "Predicted R²",
     "cp": "Cp",
-    **{name: name.upper() for name in ("aic", "sbic", "bic", "msep", "gmsep", "fpe", "hsp", "apc")},
+    **{name: name.upper() for name in ("aic", "sbic", "bic", "msep", "gmsep", "fpe", "hsp", "apc", "ebic")},
+    "aicc": "AICc",
 }
 _ALWAYS_IMPROVE = ("rss", "r_squared")
 _LONGEST_LABEL = 28

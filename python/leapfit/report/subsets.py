@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from leapfit.arrays.wide import cap_note
 from leapfit.report.layout import pad_left, visible, widest
 from leapfit.report.numbers import format_column, format_number
 
@@ -33,10 +34,16 @@ def subsets_text(found: Subsets, names: Sequence[str] | None) -> str:
     lines = ["  ".join(row).rstrip() for row in zip(*padded, ["columns", *chosen], strict=True)]
     if len(found) > _MOST_ROWS:
         lines.append(f"... and {len(found) - _MOST_ROWS:,} more")
-    return "\n".join([*lines, *unproved_lines(found)])
+    return "\n".join([*lines, *search_notes(found)])
 
 
-def unproved_lines(found: Subsets) -> list[str]:
+def search_notes(found: Subsets) -> list[str]:
+    """What a reader must know before trusting the best model."""
+    capped = [f"Note: {cap_note(int(found.size[0]))}."] if found.at_cap else []
+    return [*_unproved_lines(found), *capped]
+
+
+def _unproved_lines(found: Subsets) -> list[str]:
     """A plain warning if any model is not proved best, with the size of the gap."""
     if found.exact.all():
         return []

@@ -2,31 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from leapfit.arrays import inputs
+from leapfit.arrays import inputs, wide
 from leapfit.arrays.factor import Factor
-from leapfit.arrays.labels import column_positions
+from leapfit.arrays.progress import Reporter
+from leapfit.arrays.ranking import Ranking
 from leapfit.arrays.runtime import thread_count
-from leapfit.arrays.search import search_factor
+from leapfit.arrays.search import check_searchable, search
+from leapfit.arrays.search_options import SearchOptions
 from leapfit.arrays.subsets import SearchInterrupted, Subsets
+from leapfit.arrays.term_rules import TermRules
 from leapfit.formula.values import Floats, Rows
 from leapfit.model import Model
 from leapfit.report import selection as text
 from leapfit.report.results import Result
 from leapfit.selection.folds import read_folds
 from leapfit.selection.problem import Problem
-from leapfit.selection.step_ties import TIE, perfect_rss
 from leapfit.selection.subset_results import BestSubsets
 from leapfit.selection.subset_search import FORMULA_ONLY, RULES, check_keywords
 
-_SETTINGS = {"max_size": None, "method": "exhaustive", "time_limit": None, "gap": 0, "progress": None}
+_SETTINGS = ("max_size", "method", "time_limit", "gap", "progress")
 
 
 def cv_subsets(
@@ -35,6 +37,7 @@ def cv_subsets(
     """Estimate the prediction error of the best subset of each size, by cross-validation.
 
     The search is repeated on each fold's training rows, so no row helps to choose the model that predicts it.
+    A coefficient that is aliased on those rows, such as that of a level which they lack, counts as 0.
 
     Parameters
     ----------
@@ -59,36 +62,27 @@ def cv_subsets(
     """
     is_formula = isinstance(X, str | Model)
     check_keywords("cv_subsets", options, RULES.union(_SETTINGS, FORMULA_ONLY if is_formula else ()))
-    settings = {name: options.pop(name, default) for name, default in _SETTINGS.items()}
-    threads = options.get("threads")
-    search: Callable[..., Subsets]
+    settings = {name: options.pop(name) for name in _SETTINGS if name in options}
     if is_formula:
         if y is not None and data is not None:
             raise TypeError("the data are given twice: after a formula, folds is the third argument")
         problem = Problem.of(X, data if y is None else y, **options)
-        rows, whole, sample, threads = (
-            problem.rows,
-            problem.factor,
-            problem.design.sample,
-            problem.options.threads,
-        )
         if isinstance(X, Model):
             problem.check_unchanged()
-        search, is_forced = partial(problem.search, **settings), bool(problem.space.forced_in)
+        rows, whole, rules = problem.rows, problem.factor, problem.rules
+        sample, names, threads = problem.design.sample, None, problem.options.threads
     else:
         if y is None or data is not None:
             raise TypeError("cv_subsets takes X and y, or a formula and its data")
         inputs.refuse_other_labels(X=X, y=y, folds=folds)
         rows, sample = inputs.as_rows(X, y, options.pop("weights", None)), None
+        names, threads = inputs.column_names(X), options.pop("threads", None)
         intercept = inputs.as_flag("intercept", options.pop("intercept", True))
         tolerance = inputs.as_tolerance(options.pop("tol", None), rows.x, intercept)
         whole = Factor.of(rows, intercept, tolerance, thread_count(threads))
-        for name in options.keys() & {"column_groups", "force_in", "force_out"}:
-            if isinstance(options[name], Iterator):  # every search reads it
-                options[name] = list(options[name])
-        search = partial(search_factor, names=inputs.column_names(X), **settings, **options)
-        forced = column_positions("force_in", options.get("force_in", ()), inputs.column_names(X))
-        is_forced = bool(inputs.as_mask("force_in", forced, whole.n_columns).any())
+        check_searchable(whole, names)
+        rules = TermRules.of_columns(whole, names, **options)
+    search_options = SearchOptions(threads=threads, **settings)
 
     def factor_of(some: Rows) -> Factor:
         most = thread_count(threads, len(some) * whole.n_columns)
@@ -98,43 +92,56 @@ def cv_subsets(
     chosen = read_folds(folds, seed, weights > 0, sample)
     if len(whole.r) <= whole.n_columns:  # the factor is the rows themselves, and a merged one would be square
         chosen = chosen.unmerged()
+    wide.refuse_endless(whole, rules, search_options)
+    fold, fewest_rows = chosen.smallest_training_set()
+    if len(fewest_rows) < whole.n_columns:  # better refused now than after the other searches
+        with _naming_fold(fold):
+            wide.refuse_endless(factor_of(fewest_rows), rules, search_options)
+
+    reporter = Reporter(search_options.progress)
     try:
-        found = search(whole)
-        by_fold, exact = _fold_squares(search, chosen.factors(factor_of), is_forced)
+        found = search(whole, rules, search_options, names, reporter=reporter)
+        by_fold, exact = [], bool(found.exact.all())
+        for fold, (train, test) in enumerate(chosen.factors(factor_of)):
+            with _naming_fold(fold):
+                trained = search(train, rules, search_options, reporter=reporter)
+            by_fold.append(_test_norms(trained, test, with_empty=not rules.forced_in))
+            exact &= bool(trained.exact.all())
     except SearchInterrupted:
         raise KeyboardInterrupt from None  # one fold's models are no result
+
     sizes = sorted({0, *found.size.tolist()}.intersection(*by_fold))
     if not sizes:
         raise ValueError("no size has a model in every fold")
-    squares = np.array([[fold[size] for size in sizes] for fold in by_fold])
-    squares[squares <= perfect_rss(whole.solve([]))] = 0  # so that rounding does not choose a size
+    norms = np.array([[fold[size] for size in sizes] for fold in by_fold])
+    norms[norms <= Ranking(whole).perfect_norm] = 0  # so that rounding does not choose a size
     fold_weights = np.array([weights[test].sum() for test in chosen.test])
-    subsets = BestSubsets(problem, found, settings | {"nbest": 1, "criterion": None}) if is_formula else found
-    unproved = not (exact and found.exact.all()) and settings["method"] == "exhaustive"
-    return CrossValidation(np.array(sizes), squares / fold_weights[:, None], fold_weights, subsets, unproved)
+    with np.errstate(over="ignore"):
+        errors = np.square(norms / np.sqrt(fold_weights)[:, None])
+    subsets = BestSubsets(problem, found, search_options) if is_formula else found
+    unproved = not exact and search_options.method == "exhaustive"
+    return CrossValidation(np.array(sizes), errors, fold_weights, subsets, unproved, norms)
 
 
-def _fold_squares(
-    search: Callable[[Factor], Subsets], factors: Iterator[tuple[Factor, Factor]], is_forced: bool
-) -> tuple[list[dict[int, float]], bool]:
-    """Each fold's sum of squared errors by size, and whether all the searches were exact."""
-    by_fold, exact = [], True
-    for i, (train, test) in enumerate(factors):
-        try:
-            found = search(train)
-        except ValueError as error:
-            raise ValueError(f"on the training rows of fold {i}: {error}") from None
-        sizes, coef = found.size.tolist(), found.centred_coef
-        if not is_forced:
-            empty = np.zeros(len(coef))
-            empty[: train.intercept] = train.solve([])._solved.centred_coef[:, 0]
-            sizes, coef = [0, *sizes], np.column_stack([empty, coef])
-        # The test rows' factor stands for them here too, once it has the training rows' shift.
-        r = test.r + np.outer(test.r[:, 0], test.shift - train.shift)
-        squares = np.square(r[:, -1:] - r[:, :-1] @ coef).sum(axis=0)
-        by_fold.append(dict(zip(sizes, squares.tolist(), strict=True)))
-        exact &= bool(found.exact.all())
-    return by_fold, exact
+@contextmanager
+def _naming_fold(fold: int) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"on the training rows of fold {fold}: {error}") from None
+
+
+def _test_norms(trained: Subsets, test: Factor, with_empty: bool) -> dict[int, float]:
+    """By size, the root of the sum of squared errors on the test rows."""
+    train, sizes, coef = trained.factor, trained.size.tolist(), trained.centred_coef
+    if with_empty:
+        empty = np.zeros(len(coef))
+        empty[: train.intercept] = train.solve([])._solved.centred_coef[:, 0]
+        sizes, coef = [0, *sizes], np.column_stack([empty, coef])
+    # The test rows' factor stands for them here too, once it has the training rows' shift.
+    r = test.r + np.outer(test.r[:, 0], test.shift - train.shift)
+    norms = np.hypot.reduce(r[:, -1:] - r[:, :-1] @ coef, axis=0, initial=0.0)
+    return dict(zip(sizes, norms.tolist(), strict=True))
 
 
 @dataclass(repr=False, eq=False)
@@ -162,9 +169,19 @@ class CrossValidation(Result):
     fold_weights: Floats
     subsets: Any
     unproved: bool
+    fold_norms: Floats  # roots of sums of squared errors, in range where the errors are not
 
     _stored_as = "cross_validation"
     _digits: ClassVar[int] = 5
+
+    def _scaled_errors(self) -> tuple[Floats, Floats, float]:
+        """`error` and `std_err` in a unit of the response that keeps them in range, and that unit."""
+        roots = self.fold_norms / np.sqrt(self.fold_weights)[:, None]
+        unit = float(roots.max()) or 1.0
+        by_fold = np.square(roots / unit)
+        error = np.average(by_fold, axis=0, weights=self.fold_weights)
+        spread = np.average((by_fold - error) ** 2, axis=0, weights=self.fold_weights)
+        return error, np.sqrt(spread / (len(self.fold_weights) - 1 or np.nan)), unit
 
     @property
     def error(self) -> Floats:
@@ -174,22 +191,25 @@ class CrossValidation(Result):
     @property
     def std_err(self) -> Floats:
         """The standard error of `error`, from its spread over the folds. NaN for one fold."""
-        spread = np.average((self.fold_errors - self.error) ** 2, axis=0, weights=self.fold_weights)
-        return np.asarray(np.sqrt(spread / (len(self.fold_weights) - 1 or np.nan)))
+        _, std_err, unit = self._scaled_errors()
+        with np.errstate(over="ignore"):
+            return std_err * unit * unit
 
     @property
     def best_size(self) -> int:
         """The size of least error."""
-        return self._least_size_within(0)
+        return int(self.size[self._best_position()])
 
     @property
     def one_se_size(self) -> int:
         """The least size whose error is within one standard error of the least. For one fold, `best_size`."""
-        return self._least_size_within(float(np.nan_to_num(self.std_err[self.error.argmin()])))
+        error, std_err, _ = self._scaled_errors()
+        best = self._best_position()
+        return int(self.size[np.argmax(error <= error[best] + np.nan_to_num(std_err[best]))])
 
-    def _least_size_within(self, margin: float) -> int:
-        error = self.error
-        return int(self.size[np.argmax(error <= error.min() * (1 + TIE) + margin)])
+    def _best_position(self) -> int:
+        found = self.subsets._found if isinstance(self.subsets, BestSubsets) else self.subsets
+        return int(Ranking(found.factor).order(np.hypot.reduce(self.fold_norms, axis=0))[0])
 
     def columns(self, size: int | None = None) -> list[Any]:
         """Return what the best model on all the rows has: labels, or for arrays positions. See `model`."""
@@ -222,7 +242,8 @@ class CrossValidation(Result):
         return [text.cross_validation_title(len(self.fold_weights))]
 
     def _below(self) -> list[str]:
-        return text.cross_validation_notes(
+        missing = self.subsets._missing_rows() if isinstance(self.subsets, BestSubsets) else []
+        return missing + text.cross_validation_notes(
             self.best_size, self.one_se_size, len(self.fold_weights), self.unproved
         )
 

@@ -29,6 +29,13 @@ class Folds(NamedTuple):
         others = (self.test[:i] + self.test[i + 1 :] for i in range(len(self.test)))
         return Folds(self.test, self.train or list(map(np.concatenate, others)))
 
+    def smallest_training_set(self) -> tuple[int, Rows]:
+        """The fold that trains on the fewest rows, and those rows."""
+        if self.train is not None:
+            return min(enumerate(self.train), key=lambda fold: len(fold[1]))
+        fold = int(np.argmax(list(map(len, self.test))))
+        return fold, np.concatenate(self.test[:fold] + self.test[fold + 1 :])
+
     def factors(self, factor_of: Callable[[Rows], Factor]) -> Iterator[tuple[Factor, Factor]]:
         """The factors of each fold's training and test rows. Folds that share out the rows read each once."""
         tests = list(map(factor_of, self.test))

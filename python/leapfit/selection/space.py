@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from leapfit.arrays.columns import Column, Columns
 from leapfit.arrays.inputs import as_flag
-from leapfit.arrays.search import MOST_COLUMNS, number_groups
+from leapfit.arrays.term_rules import TermRules, forced_terms, number_groups, with_needs
+from leapfit.arrays.wide import MOST_COLUMNS
 from leapfit.formula import Design, Term
 from leapfit.formula.coding import term_block
 from leapfit.formula.hints import suggestion
-from leapfit.formula.values import Mask, Rows
+from leapfit.formula.values import Rows
 from leapfit.inference._arguments import one_of
 from leapfit.inference.scopes import own_terms
 
@@ -29,30 +30,8 @@ class Space(NamedTuple):
     of_column: Rows  # the unit of each of the design's columns
     forced_in: list[int]  # with all that they need
     forced_out: list[int]
-    needs: dict[int, list[int]]  # directly or not
+    needs: dict[int, list[int]]  # directly, at least
     switches: dict[int, list[Switch]]  # of the terms whose coding is not the same in every candidate
-
-    def unit_columns(self) -> list[list[int]]:
-        columns: list[list[int]] = [[] for _ in self.labels]
-        for column, unit in enumerate(self.of_column.tolist()):
-            columns[unit].append(column)
-        return columns
-
-    def mask(self, units: list[int]) -> Mask:
-        """The design's columns that belong to these units."""
-        chosen = np.zeros(len(self.labels), bool)
-        chosen[units] = True
-        return chosen[self.of_column]
-
-    def refusal(self, reason: str) -> ValueError:
-        """The error for a space that recodes a factor, and is too large to go through."""
-        term, switches = next(iter(self.switches.items()))
-        factor, others = switches[0]
-        return ValueError(
-            f"lm codes {factor} differently in {self.labels[term]} when {self.labels[others[0]]} is left "
-            f"out, so an exact search must fit every subset, and {reason}. "
-            f'Use by="column", or force {self.labels[others[0]]} in, or lower max_size'
-        )
 
 
 def space_of(
@@ -77,50 +56,65 @@ def space_of(
         of_column, groups = number_groups(column_groups, len(names))
         labels = list(map(str, groups))
 
-    def units(argument: str, given: Any) -> set[int]:
-        if given is None or (isinstance(given, tuple) and not given):
-            return set()
-        if by == "term":
-            return set(map(design.terms.index, own_terms(design.formula, given, argument)))
-        return _column_units(design, labels, of_column, argument, given)
-
+    units = _term_reader(design) if by == "term" else _column_reader(design, labels, of_column)
     needs = _margins(design.terms) if hierarchy and by == "term" else defaultdict(set)
     if requires is not None and not isinstance(requires, Mapping):
         raise TypeError(f'requires must be a mapping, as in {{"I(x^2)": ["x"]}}, not {requires!r}')
     for key, others in (requires or {}).items():
         for unit in units("requires", [key]):
             needs[unit] |= units("requires", others) - {unit}
-    closed = _closure(needs, labels)
-    inside, outside = units("force_in", force_in), units("force_out", force_out)
-    for unit in sorted(inside):
-        if unit in outside:
-            raise ValueError(f"force_in and force_out both have {labels[unit]}")
-        if barred := outside.intersection(closed.get(unit, ())):
-            raise ValueError(f"force_out has {labels[min(barred)]}, which {labels[unit]} in force_in needs")
-    inside = inside.union(*(closed.get(unit, ()) for unit in inside))
-    switches = _switches(design, closed, inside, outside) if by == "term" and design.factors else {}
-    return Space(by, labels, of_column, sorted(inside), sorted(outside), closed, switches)
+    direct = {unit: sorted(others) for unit, others in needs.items() if others}
+    outside = units("force_out", force_out)
+    inside = forced_terms(units("force_in", force_in), outside, direct, labels)
+    switches = _switches(design, direct, set(inside), outside) if by == "term" and design.factors else {}
+    return Space(by, labels, of_column, inside, sorted(outside), direct, switches)
 
 
-def _column_units(design: Design, labels: list[str], of_column: Rows, argument: str, given: Any) -> set[int]:
-    """The units that are named by their own labels, by a column's name, or by the label of a whole term."""
+def _listed(given: Any) -> list[Any]:
+    if given is None:
+        return []
+    return [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
+
+
+def _term_reader(design: Design) -> Callable[[str, Any], set[int]]:
+    """A function from an argument's name and value to the terms that it names."""
+    known = {label: unit for unit, label in enumerate(design.formula.labels)}
+
+    def units(argument: str, given: Any) -> set[int]:
+        found = set()
+        for item in _listed(given):
+            if isinstance(item, str) and item in known:
+                found.add(known[item])
+            else:
+                found.update(map(design.terms.index, own_terms(design.formula, item, argument)))
+        return found
+
+    return units
+
+
+def _column_reader(design: Design, labels: list[str], of_column: Rows) -> Callable[[str, Any], set[int]]:
+    """The same for units that are named by their labels, by a column's name, or by the label of a term."""
     known = dict(zip(design.names[design.intercept :], of_column.tolist(), strict=True))
     known |= {label: unit for unit, label in enumerate(labels)}
-    found = set()
-    for name in map(str, [given] if isinstance(given, str) or not isinstance(given, Iterable) else given):
-        if name in known:
-            found.add(known[name])
-            continue
-        try:
-            terms = own_terms(design.formula, name, argument)
-        except ValueError:
-            terms = []
-        if not terms:
-            hint = suggestion(name, known)
-            raise ValueError(f"{argument} has {name}, which is no column or term of the model{hint}")
-        for term in terms:
-            found.update(of_column[design.term_columns[design.terms.index(term)]].tolist())
-    return found
+
+    def units(argument: str, given: Any) -> set[int]:
+        found = set()
+        for name in map(str, _listed(given)):
+            if name in known:
+                found.add(known[name])
+                continue
+            try:
+                terms = own_terms(design.formula, name, argument)
+            except ValueError:
+                terms = []
+            if not terms:
+                hint = suggestion(name, known)
+                raise ValueError(f"{argument} has {name}, which is no column or term of the model{hint}")
+            for term in terms:
+                found.update(of_column[design.term_columns[design.terms.index(term)]].tolist())
+        return found
+
+    return units
 
 
 def _margins(terms: tuple[Term, ...]) -> defaultdict[int, set[int]]:
@@ -140,20 +134,6 @@ def _margins(terms: tuple[Term, ...]) -> defaultdict[int, set[int]]:
     return margins
 
 
-def _closure(needs: Mapping[int, set[int]], labels: list[str]) -> dict[int, list[int]]:
-    closed = {}
-    for unit, direct in needs.items():
-        found, fresh = set[int](), direct
-        while fresh:
-            found |= fresh
-            fresh = set[int]().union(*(needs.get(other, ()) for other in fresh)) - found
-        if unit in found:
-            raise ValueError(f"requires goes round in a circle: {labels[unit]} needs itself")
-        if found:
-            closed[unit] = sorted(found)
-    return closed
-
-
 def _switches(
     design: Design, needs: dict[int, list[int]], inside: set[int], outside: set[int]
 ) -> dict[int, list[Switch]]:
@@ -169,9 +149,10 @@ def _switches(
                 rules.append((factor, set.intersection(*(holders[v] for v in term.variables - {factor}))))
             if factor not in full and len(own) == 1 and not design.intercept:
                 rules.append((factor, with_factors))
-        certain = inside.union(needs.get(i, ()))
+        brought = with_needs([i], needs) if rules else set()
+        certain = inside | brought
         live = [(factor, sorted(others)) for factor, others in rules if certain.isdisjoint(others)]
-        if live and outside.isdisjoint([i, *needs.get(i, ())]):
+        if live and outside.isdisjoint(brought):
             switches[i] = live
         for variable in term.variables:
             holders[variable].add(i)
@@ -180,7 +161,23 @@ def _switches(
     return switches
 
 
-def all_codings(design: Design, space: Space) -> tuple[Columns, dict[int, list[list[int]]]]:
+def columns_and_rules(design: Design, space: Space) -> tuple[Columns, TermRules]:
+    """Every column that a candidate has, and the space as the array layer takes it."""
+    columns, codings = _all_codings(design, space)
+    switches = {term: [others for _, others in own] for term, own in space.switches.items()}
+    return columns, TermRules(
+        intercept=design.intercept,
+        labels=space.labels,
+        of_column=space.of_column,
+        forced_in=space.forced_in,
+        forced_out=space.forced_out,
+        needs=space.needs,
+        codings=codings,
+        switches=switches,
+    )
+
+
+def _all_codings(design: Design, space: Space) -> tuple[Columns, dict[int, list[list[int]]]]:
     """The design's columns and then those of other codings, and each switched term's columns by coding.
 
     Bit i of a coding's position says whether switch i is set.
@@ -199,6 +196,15 @@ def all_codings(design: Design, space: Space) -> tuple[Columns, dict[int, list[l
                 places[full] = list(range(len(columns), len(columns) + len(block.columns)))
                 columns += block.columns
                 if len(columns) > MOST_COLUMNS:
-                    raise space.refusal(f"their codings have more than {MOST_COLUMNS:,} columns")
+                    raise _too_many_codings(space, term)
             codings[term].append(places[full])
     return Columns(columns, design.sample.n_rows), codings
+
+
+def _too_many_codings(space: Space, term: int) -> ValueError:
+    factor, others = space.switches[term][0]
+    other = space.labels[others[0]]
+    return ValueError(
+        f"lm codes {factor} differently in {space.labels[term]} when {other} is left out, and all the "
+        f'codings have more than {MOST_COLUMNS:,} columns. Use by="column", or force {other} in'
+    )

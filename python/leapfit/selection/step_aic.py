@@ -2,28 +2,30 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any, Literal
 
-import numpy as np
-
 from leapfit.arrays.inputs import as_count
+from leapfit.arrays.ranking import Ranking
 from leapfit.arrays.solution import Solution
-from leapfit.arrays.statistics import extract_aic
+from leapfit.arrays.statistics import extract_aic_of_norm
 from leapfit.formula import Formula, Term
 from leapfit.inference._arguments import checked_penalty, one_of, with_data
 from leapfit.inference.neighbours import Move, Pool, Position, in_order
 from leapfit.inference.scopes import Scope, innermost, outermost, own_terms, scope_terms, without
 from leapfit.inference.single_terms import criterion_columns, rank_after
+from leapfit.inference.squares import rounding_norm
 from leapfit.model import Model
 from leapfit.report import steps as text
 from leapfit.report.anova import lost_rows_note
 from leapfit.report.numbers import Number
 from leapfit.selection.step_result import StepModel
-from leapfit.selection.step_ties import TIE, perfect_rss, ranked
 
 Bounds = tuple[Scope | None, Scope | None] | Mapping[str, Scope | None]
+
+_NO_CHANGE = math.sqrt(1e-7)  # of the residual norm; R takes 1e-7 of the RSS
 
 
 def step(
@@ -76,8 +78,8 @@ def step(
         upper = ()
     pool = Pool(model, upper)
     here = Position(pool, formula.terms)
-    floor = perfect_rss(here.fit)
-    if not here.fit.df_residual or not max(here.fit.rss, floor):
+    ranking = Ranking(pool.factor, k)
+    if not here.fit.df_residual or not rounding_norm(here.fit):
         raise ValueError(
             f"the AIC of {formula.text} is -infinity, as it fits its {here.fit.nobs:,} rows exactly: "
             "start from a smaller model, with this one as the scope"
@@ -92,10 +94,10 @@ def step(
     visited = {frozenset(term.variables for term in here.terms)}
     while len(changes) != most:
         moves = [] if direction == "forward" else here.dropping(outermost(without(here.terms, lower)))
-        move = next((move for move in reversed(moves) if _is_redundant(here.fit, move, floor)), None)
+        move = next((move for move in reversed(moves) if _is_redundant(here.fit, move, ranking)), None)
         if move is None:
             moves += here.adding(innermost(without(upper, here.terms)))
-            move = _best(here.fit, moves, k, floor, trace) if moves else None
+            move = _best(here.fit, moves, k, ranking, trace) if moves else None
         if move is None:
             break
         terms = _terms_after(here.terms, formula, move)
@@ -143,20 +145,22 @@ def _is_pair(scope: object) -> bool:
 
 
 def _aic(fit: Solution, k: float) -> float:
-    return float(extract_aic(fit.rss, fit.nobs, fit.rank, k))
+    return float(extract_aic_of_norm(fit._residual_norm, fit.nobs, fit.rank, k))
 
 
-def _is_redundant(fit: Solution, move: Move, floor: float) -> bool:
+def _is_redundant(fit: Solution, move: Move, ranking: Ranking) -> bool:
     """Whether the other terms span the same space. Such a term leaves before any other is weighed."""
-    return not move.change.df and abs(move.change.total) <= 1e-7 * fit.rss + floor
+    if move.change.df:
+        return False
+    return abs(move.change.norm) <= math.hypot(_NO_CHANGE * fit._residual_norm, ranking.perfect_norm)
 
 
-def _best(fit: Solution, moves: list[Move], k: float, floor: float, trace: bool) -> Move | None:
-    """The move to the lowest AIC. Staying wins a tie, then the earlier move."""
+def _best(fit: Solution, moves: list[Move], k: float, ranking: Ranking, trace: bool) -> Move | None:
+    """The move to the lowest AIC. A tie goes to the lower rank, then to staying, then to the earlier move."""
     moves = [move for move in moves if move.change.df]
-    sizes = [(fit.rss, fit.rank), *((move.rss, rank_after(fit, move)) for move in moves)]
-    rss, rank = np.transpose(sizes)
-    order = ranked(extract_aic(np.maximum(rss, floor), fit.nobs, rank, k).tolist(), TIE * fit.nobs)
+    norms = [fit._residual_norm, *(move.residual_norm for move in moves)]
+    ranks = [fit.rank, *(rank_after(fit, move) for move in moves)]
+    order: list[int] = ranking.order(norms, [rank - fit.intercept for rank in ranks]).tolist()
     if trace:
         changes = [(move.term.label, move.adding) for move in moves]
         print(text.trace_table(changes, criterion_columns(fit, moves, k), order))

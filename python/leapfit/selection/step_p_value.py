@@ -8,19 +8,19 @@ from typing import Literal, NamedTuple
 
 from leapfit.arrays.distributions import f_upper_tail
 from leapfit.arrays.inputs import as_flag
+from leapfit.arrays.ranking import Ranking
 from leapfit.arrays.solution import Solution
 from leapfit.formula import Term
 from leapfit.inference._arguments import checked_number, one_of
 from leapfit.inference.neighbours import Move, Pool, Position
 from leapfit.inference.scopes import Scope, innermost, outermost, own_terms, without
 from leapfit.inference.single_terms import error_squares
-from leapfit.inference.squares import Squares, marginal_squares, residual_squares
+from leapfit.inference.squares import marginal_squares, residual_squares
 from leapfit.model import Model
 from leapfit.model.model import checked_model
 from leapfit.report.numbers import Number
 from leapfit.selection.criteria import sbic
 from leapfit.selection.step_result import StepModel
-from leapfit.selection.step_ties import TIE, perfect_rss, ranked
 
 
 class _Test(NamedTuple):
@@ -91,7 +91,7 @@ def step_p(
             f"the full model has no residual degrees of freedom on its {model.nobs:,} rows, so no term can "
             'be tested: use direction="forward" or "both"'
         )
-    floor = perfect_rss(model.fit)
+    ranking = Ranking(model.fit.factor)
     fits, taken = [here.fit], list[_Test]()
 
     def take(test: _Test | None) -> bool:
@@ -106,17 +106,17 @@ def step_p(
 
     def enter() -> bool:
         outside = without(allowed, here.terms)
-        return take(_strongest(here, innermost(outside) if hierarchy else outside, p_enter, floor))
+        return take(_strongest(here, innermost(outside) if hierarchy else outside, p_enter, ranking))
 
     def remove() -> bool:
         inside = without(outermost(here.terms) if hierarchy else here.terms, kept)
-        return take(_weakest(here, inside, p_remove, floor))
+        return take(_weakest(here, inside, p_remove, ranking))
 
     while remove() if direction == "backward" else enter():
         if direction == "both":
             remove()
     changes = [(test.term.label, test.adding) for test in taken]
-    columns = _path_columns(fits, taken, model.sigma**2)
+    columns = _path_columns(fits, taken, model.sigma)
     return StepModel._at(model, formula.with_terms(here.terms), direction, changes, columns)
 
 
@@ -133,31 +133,37 @@ def _without(terms: Sequence[Term], others: Sequence[Term], hierarchy: bool) -> 
     return without(terms, others)
 
 
-def _strongest(here: Position, terms: Sequence[Term], p_enter: float, floor: float) -> _Test | None:
-    tests = [test for test in _tests(here, here.adding(terms), floor) if not math.isnan(test.f)]
+def _strongest(here: Position, terms: Sequence[Term], p_enter: float, ranking: Ranking) -> _Test | None:
+    tests = [test for test in _tests(here, here.adding(terms), ranking) if not math.isnan(test.f)]
     if not tests:
         return None
-    best = _first(tests, -1)
+    best = _first(here, tests, ranking)
     return best if best.p <= p_enter else None
 
 
-def _weakest(here: Position, terms: Sequence[Term], p_remove: float, floor: float) -> _Test | None:
-    tests = _tests(here, here.dropping(terms), floor)
+def _weakest(here: Position, terms: Sequence[Term], p_remove: float, ranking: Ranking) -> _Test | None:
+    tests = _tests(here, here.dropping(terms), ranking)
     if redundant := [test for test in tests if not test.df]:
         return redundant[-1]  # the later of two dependent terms, as lm would alias it
     if not (tests := [test for test in tests if not math.isnan(test.f)]):
         return None
-    worst = _first(tests, 1)
+    worst = _first(here, tests, ranking)
     return worst if worst.p > p_remove else None
 
 
-def _first(tests: Sequence[_Test], sign: int) -> _Test:
-    """The test of smallest F, or with a sign of -1 the largest. F still ranks where p has underflowed."""
-    scores = [sign * math.log1p(test.f / test.df_error) for test in tests]  # for one column, a ratio of RSS
-    return tests[ranked(scores, TIE)[0]]
+def _first(here: Position, tests: Sequence[_Test], ranking: Ranking) -> _Test:
+    """The test of largest F among terms that join, or of smallest F among terms that leave.
+
+    F still ranks where p has underflowed. Each is ranked as the residual norm that a single column with that
+    F would lead to, so that ties are those of any other search.
+    """
+    norm = max(here.fit._residual_norm, ranking.perfect_norm)
+    df_error = max(test.df_error for test in tests)
+    norms = [norm * (1 + test.f / df_error) ** (-0.5 if test.adding else 0.5) for test in tests]
+    return tests[int(ranking.order(norms)[0])]
 
 
-def _tests(here: Position, moves: Sequence[Move], floor: float) -> list[_Test]:
+def _tests(here: Position, moves: Sequence[Move], ranking: Ranking) -> list[_Test]:
     """A move's own gain is its type II test, unless an interaction holds the term or a factor is recoded."""
     interactions = [term.variables for term in here.terms if len(term.variables) > 1]
     tests = []
@@ -167,19 +173,19 @@ def _tests(here: Position, moves: Sequence[Move], floor: float) -> list[_Test]:
             holder = here.after(term, adding=True) if move.adding else here
             explained = marginal_squares(holder.fit, holder.terms, holder.groups, term)
             error = residual_squares(holder.fit)
-        variance = Squares(max(error.norm, math.sqrt(floor)), error.df).mean
-        f = max(explained.mean, 0) / variance if variance and explained.df else math.nan
+        ratio = max(explained.norm, 0) / max(error.norm, ranking.perfect_norm)
+        f = ratio * ratio * error.df / explained.df if error.df and explained.df else math.nan
         tests.append(_Test(term, move.adding, f, explained.df, error.df))
     return tests
 
 
 def _path_columns(
-    fits: Sequence[Solution], taken: Sequence[_Test], variance: float
+    fits: Sequence[Solution], taken: Sequence[_Test], full_sigma: float
 ) -> dict[str, list[Number]]:
     return {
         "AIC": [fit.aic for fit in fits],
         "SBC": [fit.bic for fit in fits],
-        "SBIC": [float(sbic(fit.rss, fit.nobs, fit.rank, variance)) for fit in fits],
+        "SBIC": [float(sbic(fit, full_sigma)) for fit in fits],
         "R2": [fit.r_squared for fit in fits],
         "Adj. R2": [fit.adj_r_squared for fit in fits],
         "F value": [None, *(test.f for test in taken)],

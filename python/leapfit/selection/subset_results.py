@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from abc import abstractmethod
+from dataclasses import replace
 from functools import cached_property
 from itertools import compress
 from typing import TYPE_CHECKING, Any, ClassVar, Self, SupportsIndex
@@ -12,22 +13,27 @@ import numpy as np
 import pandas as pd
 
 from leapfit import _stored
+from leapfit.arrays import wide
 from leapfit.arrays.inputs import as_count
+from leapfit.arrays.listing import press_norms
+from leapfit.arrays.ranking import Criterion, Ranking, checked_criterion
+from leapfit.arrays.search import search
+from leapfit.arrays.search_options import SearchOptions
 from leapfit.arrays.statistics import pred_r_squared
-from leapfit.arrays.subsets import SearchInterrupted, Subsets
+from leapfit.arrays.subsets import SearchInterrupted, Subsets, SubsetStatistics
 from leapfit.formula.values import Floats, Mask
 from leapfit.model import Model
 from leapfit.report import selection as text
+from leapfit.report.anova import missing_rows_note
 from leapfit.report.results import Decimals, Result
-from leapfit.report.subsets import unproved_lines
-from leapfit.selection.criteria import checked_criterion, criteria_of, first_places
+from leapfit.report.subsets import search_notes
+from leapfit.selection.criteria import criteria_of, total_norm
 from leapfit.selection.problem import Problem
-from leapfit.selection.step_ties import perfect_rss
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from leapfit.arrays.search import Criterion
+_STORED_OPTIONS = ("max_size", "nbest", "criterion", "method", "time_limit", "gap")
 
 
 class SubsetModels(Result):
@@ -37,9 +43,10 @@ class SubsetModels(Result):
     ----------
     table : DataFrame
         A row per model, from 1: `size`, `terms` (a tuple), `rss`, `r_squared`, `adj_r_squared`,
-        `pred_r_squared`, `cp`, `aic`, `sbic`, `bic`, `msep`, `gmsep`, `fpe`, `hsp` and `apc`. If any model
-        is not proved best, it also has `lower_bound` and `exact`. It is built on first use, from the rows.
-    size, rss, exact, lower_bound, gap : numpy.ndarray
+        `pred_r_squared`, `cp`, `aic`, `sbic`, `bic`, `msep`, `gmsep`, `fpe`, `hsp`, `apc`, `aicc` and `ebic`.
+        If any model is not proved best, it also has `lower_bound` and `exact`. It is built on first use,
+        from the rows.
+    size, rank, rss, exact, lower_bound, gap : numpy.ndarray
         By model, as in the result of `best_subsets`.
     labels : list of str
         The terms, or with ``by="column"`` the columns, that the models are chosen from.
@@ -47,12 +54,16 @@ class SubsetModels(Result):
 
     _kind: ClassVar[str]
 
-    def __init__(self, problem: Problem, found: Subsets, settings: dict[str, Any]) -> None:
-        self._problem, self._found, self._settings = problem, found, settings
+    def __init__(self, problem: Problem, found: Subsets, options: SearchOptions) -> None:
+        self._problem, self._found, self._options = problem, found, options
         self.size, self.exact, self.labels = found.size, found.exact, list(problem.space.labels)
 
     def __len__(self) -> int:
         return len(self._found)
+
+    @property
+    def rank(self) -> NDArray[np.intp]:
+        return self._found.rank
 
     @property
     def rss(self) -> Floats:
@@ -69,7 +80,7 @@ class SubsetModels(Result):
     @property
     def which(self) -> pd.DataFrame:
         """Which of `labels` each model has, with the rows of `table`."""
-        return pd.DataFrame(self._problem.units_in(self._found.which), self._index, self.labels)
+        return pd.DataFrame(self._problem.rules.terms_in(self._found.which), self._index, self.labels)
 
     def model(self, size: int | None = None, place: int = 1) -> Model:
         """Return a model as an ordinary fit, on the rows that were searched.
@@ -83,7 +94,7 @@ class SubsetModels(Result):
             1 for the best of that size, 2 for the next, and so on.
         """
         if size is None:
-            if self._settings.get("criterion") is None:
+            if self._options.criterion is None:
                 raise TypeError('model() needs a size; best("bic") chooses one')
             rows = np.arange(len(self))
         else:
@@ -106,20 +117,25 @@ class SubsetModels(Result):
 
         Parameters
         ----------
-        criterion : {"aic", "bic", "cp", "adj_r_squared"} or float, optional
-            A number is the penalty per coefficient. The default is the search's own, or else "bic".
+        criterion : {"aic", "aicc", "bic", "ebic", "cp", "adj_r_squared"} or float, optional
+            A number is the penalty per coefficient. The default is the search's own, or else "bic". Where p
+            columns could fit the n rows exactly it is "ebic", and with no `max_size` any criterion looks at
+            sizes up to about n / log p. A winner of that size comes with a warning.
         """
-        problem, found, own = self._problem, self._found, self._settings.get("criterion")
-        criterion = checked_criterion(next(c for c in (criterion, own, "bic") if c is not None))
-        if own is not None and criterion == checked_criterion(own):
+        problem, found, own = self._problem, self._found, self._options.criterion
+        if criterion is not None:
+            criterion = checked_criterion(criterion)
+        elif own is None:
+            criterion = wide.default_criterion(problem.factor, problem.rules)
+        options = replace(self._options, criterion=own if criterion is None else criterion, nbest=1)
+        if options.criterion == own:
             which = found.which[0]
         elif own is not None or (found.exact.all() and not self._holds_every_optimum()):
-            settings = self._settings | {"criterion": criterion, "nbest": 1}
-            found = searched(problem, settings)._found
+            found = searched(problem, options)._found
             which = found.which[0]
         else:
-            which = self._best_in_table(criterion)
-        if not found.exact.all() and self._settings.get("method") == "exhaustive":
+            which = self._best_in_table(options)
+        if not found.exact.all() and options.method == "exhaustive":
             warnings.warn("this is the best model that was found, and is not proved best", stacklevel=2)
         return problem.model(which)
 
@@ -127,15 +143,22 @@ class SubsetModels(Result):
     def _holds_every_optimum(self) -> bool:
         """Whether the best model by any criterion is in the table, or has no terms."""
 
-    def _best_in_table(self, criterion: Criterion) -> Mask:
-        found, factor = self._found, self._problem.factor
-        empty = factor.solve([])
-        rss, rank = found.rss, found.statistics.rank
-        if not self._problem.space.forced_in:
-            rss, rank = np.append(rss, empty.rss), np.append(rank, empty.rank)
-        rss = np.maximum(rss, perfect_rss(empty))
-        [row] = first_places(criterion, rss, rank, factor.nobs, self._problem.full_variance(factor))
-        return found.which[row] if row < len(found) else np.zeros(factor.n_columns, bool)
+    def _best_in_table(self, options: SearchOptions) -> Mask:
+        found, factor, rules = self._found._found, self._problem.factor, self._problem.rules
+        max_size, cap = wide.size_limits(factor, rules, options)
+        # The table is by size and then best first, so a model of the same rank as the one above cannot win.
+        may_win = (np.diff(found.size, prepend=-1) != 0) | (np.diff(found.rank, prepend=-1) != 0)
+        rows = np.flatnonzero(may_win & (found.size <= max_size))
+        fits = [values[rows] for values in (found.residual_norm, found.rank, found.size, found.error)]
+        if not rules.forced_in:
+            empty = factor.solve([])._residual_norm, 0, 0, 0
+            fits = [np.append(values, last) for values, last in zip(fits, empty, strict=True)]
+        best = Ranking(factor, options.criterion, rules).order(*fits)[0]
+        if best == len(rows):
+            return np.zeros(factor.n_columns, bool)
+        if found.size[rows[best]] == cap:
+            warnings.warn(wide.cap_note(max_size), stacklevel=3)
+        return np.asarray(found.which[rows[best]])
 
     @property
     def _index(self) -> pd.RangeIndex:
@@ -143,7 +166,7 @@ class SubsetModels(Result):
 
     def _terms(self, rows: slice = slice(None)) -> NDArray[np.object_]:
         """Each model's labels, joined from the few tuples that eight labels at a time can give."""
-        flags = np.packbits(self._problem.units_in(self._found.which[rows]), axis=1, bitorder="little")
+        flags = np.packbits(self._problem.rules.terms_in(self._found.which[rows]), axis=1, bitorder="little")
         terms = np.empty(len(flags), object)
         terms.fill(())
         for start, byte in zip(range(0, len(self.labels), 8), flags.T, strict=True):
@@ -157,16 +180,26 @@ class SubsetModels(Result):
 
     @cached_property
     def _criteria(self) -> dict[str, Floats]:
-        return criteria_of(self._found.statistics, self._problem.full_variance(self._problem.factor))
+        found, problem = self._found, self._problem
+        fits = SubsetStatistics(problem.factor, found._found, problem.rules.n_offered)
+        return criteria_of(fits, problem.full_fit.sigma)
+
+    def _press_norms(self, rows: slice) -> Floats:
+        problem, found = self._problem, self._found._found
+        problem.check_unchanged()
+        kept = found.which[rows] if found.aliased is None else found.which[rows] & ~found.aliased[rows]
+        return press_norms(problem.rows, problem.factor, kept, problem.options.threads)
 
     @cached_property
-    def _press(self) -> Floats:
-        return self._problem.press(self._found.which)
+    def _all_press_norms(self) -> Floats:
+        return self._press_norms(slice(None))
 
+    @np.errstate(all="ignore")
     def _pred_r_squared(self, rows: slice = slice(None)) -> Floats:
         whole = rows.stop is None or rows.stop >= len(self)
-        press = self._press if whole else self._problem.press(self._found.which[rows])
-        return pred_r_squared(press, self._found.statistics.tss[rows])  # type: ignore[no-any-return]
+        norms = self._all_press_norms if whole else self._press_norms(rows)
+        relative = norms / total_norm(self._found.statistics)[rows]
+        return np.asarray(pred_r_squared(relative**2, 1))
 
     def _frame(self) -> pd.DataFrame:
         columns: list[tuple[str, Any]] = [
@@ -183,10 +216,13 @@ class SubsetModels(Result):
         return super()._formatted(table.assign(terms=list(map(" ".join, table["terms"]))), decimals)
 
     def _below(self) -> list[str]:
-        return unproved_lines(self._found)
+        return [*search_notes(self._found), *self._missing_rows()]
+
+    def _missing_rows(self) -> list[str]:
+        return [f"({note})" for note in missing_rows_note(self._problem.design.sample.n_missing)]
 
     def __copy__(self) -> Self:
-        return type(self)(self._problem, self._found, self._settings)
+        return type(self)(self._problem, self._found, self._options)
 
     def __deepcopy__(self, memo: object) -> Self:
         return (
@@ -194,13 +230,14 @@ class SubsetModels(Result):
         )  # by way of a pickle, it would lose the unused columns and the user's functions
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
-        settings = self._settings | {"progress": False if self._settings.get("progress") is False else None}
+        settings = {name: getattr(self._options, name) for name in _STORED_OPTIONS}
+        settings["progress"] = False if self._options.progress is False else None
         state = {**self._problem.state(), "found": self._found, "settings": settings}
         return _stored.reduce(self._kind, state)
 
     @classmethod
     def _from_state(cls, state: _stored.State) -> Self:
-        return cls(Problem.from_state(state), state["found"], state["settings"])
+        return cls(Problem.from_state(state), state["found"], SearchOptions(**state["settings"]))
 
 
 class BestSubsets(SubsetModels):
@@ -211,7 +248,7 @@ class BestSubsets(SubsetModels):
 
     def summary(self) -> text.StarTable:
         """Return leaps' summary: a row per model, with a star for each term or column that it has."""
-        problem, settings = self._problem, self._settings
+        problem, options = self._problem, self._options
         return text.StarTable(
             formula=problem.design.formula.written,
             intercept=problem.design.intercept,
@@ -219,23 +256,30 @@ class BestSubsets(SubsetModels):
             forced_in=problem.space.forced_in,
             forced_out=problem.space.forced_out,
             sizes=self.size.tolist(),
-            which=problem.units_in(self._found.which),
-            nbest=settings["nbest"],
-            criterion=settings["criterion"],
-            method=settings["method"],
+            which=problem.rules.terms_in(self._found.which),
+            nbest=options.nbest,
+            criterion=options.criterion,
+            method=options.method,
             notes=self._below(),
         )
 
     def _holds_every_optimum(self) -> bool:
-        space = self._problem.space
-        widths = np.delete(np.bincount(space.of_column), [*space.forced_in, *space.forced_out])
-        return not space.switches and len(set(widths.tolist())) <= 1
+        """So it is if all the models of one size have one rank."""
+        problem, rules = self._problem, self._problem.rules
+        widths = set(rules.widths[rules.free].tolist())
+        if rules.codings or len(widths) > 1:
+            return False
+        # A free column that no term needs is never aliased in a candidate.
+        return (widths <= {1} and not rules.needs) or not problem.full_fit.aliased.any()
 
     def _lines(self) -> list[str]:
         shown = slice(text.MOST_ROWS)
         columns = {name: values[shown].tolist() for name, values in self._criteria.items()}
         columns["pred_r_squared"] = self._pred_r_squared(shown).tolist()
-        return text.best_subset_lines(self._terms(shown).tolist(), columns, len(self), self._below())
+        lines = text.best_subset_lines(
+            self._terms(shown).tolist(), columns, len(self), search_notes(self._found)
+        )
+        return [*lines, *self._missing_rows()]
 
     def _above(self) -> list[str]:
         return [text.BEST_SUBSETS]
@@ -252,12 +296,12 @@ class AllSubsets(SubsetModels):
     def _lines(self) -> list[str]:
         shown = slice(text.MOST_ROWS)
         columns = {name: values[shown].tolist() for name, values in self._criteria.items()}
-        return text.all_subset_lines(self._terms(shown).tolist(), columns, len(self))
+        return [*text.all_subset_lines(self._terms(shown).tolist(), columns, len(self)), *self._below()]
 
 
-def searched(problem: Problem, settings: dict[str, Any], started: float | None = None) -> BestSubsets:
-    """Run a search. `settings` has the keywords of `search_factor` that are not rules of the space."""
+def searched(problem: Problem, options: SearchOptions, started: float | None = None) -> BestSubsets:
+    """Run a search. Its time limit runs from `started`, a value of `time.perf_counter`."""
     try:
-        return BestSubsets(problem, problem.search(problem.factor, **settings, started=started), settings)
+        return BestSubsets(problem, search(problem.factor, problem.rules, options, started=started), options)
     except SearchInterrupted as stop:
-        raise SearchInterrupted(BestSubsets(problem, stop.result, settings)) from None
+        raise SearchInterrupted(BestSubsets(problem, stop.result, options)) from None

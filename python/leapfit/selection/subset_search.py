@@ -6,16 +6,14 @@ import time
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, Literal
 
-import numpy as np
-
+from leapfit.arrays.listing import list_subsets, most_models
 from leapfit.arrays.progress import Progress
-from leapfit.arrays.search import Criterion, Method
-from leapfit.arrays.subsets import Subsets
+from leapfit.arrays.ranking import Criterion
+from leapfit.arrays.search_options import Method, SearchOptions
 from leapfit.formula.dataset import Contrasts
 from leapfit.inference.scopes import Scope
 from leapfit.model import Model
-from leapfit.selection.problem import Problem, take
-from leapfit.selection.step_ties import TIE, perfect_rss
+from leapfit.selection.problem import Problem
 from leapfit.selection.subset_results import AllSubsets, BestSubsets, searched
 
 
@@ -48,7 +46,8 @@ def regsubsets(
     """Find the best models of each size among a formula's terms, exactly.
 
     A set of terms means the model that `lm` gives for it, fitted to the rows where all the formula's
-    variables are present. A model with an aliased coefficient is no candidate.
+    variables are present. It may have aliased coefficients, and a criterion charges for its rank. It is no
+    candidate if a term could leave it, within the rules, without changing its span.
 
     Parameters
     ----------
@@ -84,8 +83,7 @@ def regsubsets(
     SearchInterrupted
         On Ctrl-C. Its `result` is a `BestSubsets` with the best models so far.
     ValueError
-        If leaving out one term changes how `lm` codes a factor in another, and there are more than about a
-        million subsets. Up to there, such a search fits them all, whatever the `method` and limits.
+        If the search plainly cannot end, as for `best_subsets`.
 
     Examples
     --------
@@ -113,16 +111,17 @@ def regsubsets(
         tol=tol,
         threads=threads,
     )
-    settings = {
-        "max_size": max_size,
-        "nbest": nbest,
-        "criterion": criterion,
-        "method": method,
-        "time_limit": time_limit,
-        "gap": gap,
-        "progress": progress,
-    }
-    return searched(problem, settings, started)
+    options = SearchOptions(
+        max_size=max_size,
+        nbest=nbest,
+        criterion=criterion,
+        method=method,
+        time_limit=time_limit,
+        gap=gap,
+        threads=problem.options.threads,
+        progress=progress,
+    )
+    return searched(problem, options, started)
 
 
 def all_subsets(
@@ -147,21 +146,13 @@ def all_subsets(
     """
     check_keywords("all_subsets", options, RULES | FORMULA_ONLY)
     problem = Problem.of(model, data, **options)
-    factor = problem.factor
-    listed = problem.listing(factor, max_size)
+    listed = list_subsets(problem.factor, problem.rules, max_size)
     if listed is None:
         raise ValueError(
-            f"{len(problem.space.labels):,} {problem.space.by}s give more than {problem.most_models():,} "
+            f"{problem.rules.count:,} {problem.space.by}s give more than {most_models(problem.factor):,} "
             "models, too many to list: set max_size, or use regsubsets with nbest"
         )
-    # By size and RSS, but models within rounding of each other stay in dictionary order.
-    rss = np.maximum(listed.residual_norm**2, perfect_rss(factor.solve([])))
-    order = np.argsort(rss)
-    level = np.empty(len(order), np.intp)
-    level[order] = np.cumsum(np.diff(rss[order], prepend=0) > TIE * rss[order])
-    order = np.argsort(listed.size * (len(order) + 1) + level, kind="stable")
-    found = take(listed, order[listed.size[order] > 0])
-    return AllSubsets(problem, Subsets(factor, found), {})
+    return AllSubsets(problem, listed, SearchOptions(max_size=max_size))
 
 
 RULES = frozenset(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -13,45 +14,51 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from leapfit.arrays import containers, inputs
+from leapfit.arrays import containers, inputs, labels, wide
 from leapfit.arrays.factor import Factor
 from leapfit.arrays.runtime import thread_count
-from leapfit.arrays.search import Criterion, Method, search_factor
-from leapfit.selection.criteria import checked_criterion, first_places, penalty_of
-from leapfit.selection.step_ties import perfect_rss
+from leapfit.arrays.search import check_searchable, search
+from leapfit.arrays.search_options import Method, SearchOptions
+from leapfit.arrays.term_rules import TermRules
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
+    from leapfit.arrays.ranking import Criterion
     from leapfit.arrays.solution import Solution
 
 _PRECISIONS = [np.float64, np.float32, np.float16]  # narrow ones are kept, as they loosen the rank rule
 _DOUBLE = frozenset([np.dtype(np.float64)])
+_MOST_SUBSETS_BY_DEFAULT = 1e9  # of more features than samples: about a second's search
 
 _SHARED = """
     Parameters
     ----------
     size : int, optional
         How many features to choose, or with `column_groups` how many groups. Without it, `criterion` decides.
-    criterion : {"bic", "aic", "cp", "adj_r_squared"} or float
+    criterion : {"bic", "ebic", "aic", "aicc", "cp", "adj_r_squared"} or float, optional
         What the chosen subset is best by, over all sizes from 0. A number is the penalty per coefficient.
+        The default is "bic" or, where the features could fit the samples exactly, "ebic".
     max_size : int, optional
-        The largest size that `criterion` may choose. The default is all the features or, where they could fit
-        the samples exactly, half the number of samples.
+        The largest size that `criterion` may choose. The default is all the features or, where p of them
+        could fit the n samples exactly, about n / log p.
     fit_intercept : bool
     force_in, force_out : sequence of int or str
         Features by position or by name.
     column_groups : sequence, optional
         A label per feature. Features with one label go in or out together.
     method, time_limit, gap, threads
-        As for `leapfit.best_subsets`. A search that `time_limit` stops gives a `ConvergenceWarning`.
+        As for `leapfit.best_subsets`. A search that `time_limit` stops gives a `ConvergenceWarning`. So
+        does one of too many subsets of more features than samples, which uses "swap" unless it has a limit.
 
     Attributes
     ----------
     support_ : ndarray of bool
         Which features were chosen.
     coef_ : ndarray
-        A coefficient for each feature, 0 for those that are out.
+        A coefficient for each feature, 0 for those that are out or aliased.
+    aliased_ : ndarray of bool
+        Which features were chosen with their group, but depend on earlier ones.
     intercept_ : float
     size_ : int
     rss_ : float
@@ -79,7 +86,7 @@ class _BestSubset(BaseEstimator):  # type: ignore[misc]
         self,
         size: int | None = None,
         *,
-        criterion: Criterion = "bic",
+        criterion: Criterion = None,
         max_size: int | None = None,
         fit_intercept: bool = True,
         force_in: Sequence[int | str] = (),
@@ -113,6 +120,7 @@ class _BestSubset(BaseEstimator):  # type: ignore[misc]
             Counts: a weight of 2 is the same as having the sample twice. So their total, which a criterion
             takes for the number of samples, matters. Elsewhere in leapfit, weights are precisions.
         """
+        labels.refuse_other_labels(X=X, y=y)
         X, y = containers.as_data("X", X), containers.as_data("y", y)
         x, response, type_codes = self._validated(X, y)
         weights = None if sample_weight is None else inputs.as_real("sample_weight", sample_weight)
@@ -127,12 +135,11 @@ class _BestSubset(BaseEstimator):  # type: ignore[misc]
 
         count = len(x) if rows.weights is None else float(rows.weights.sum())
         self.support_, self.size_, self.exact_ = self._choose(factor, count)
-        if not self.exact_ and self.method == "exhaustive" and not self.gap:
-            message = f"time_limit={self.time_limit} stopped the search: the subset is not proved best"
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
         self._solution: Solution = factor.solve(np.flatnonzero(self.support_).tolist())
+        self.aliased_ = np.zeros(x.shape[1], bool)
+        self.aliased_[self.support_] = self._solution.aliased[intercept:]
         self.coef_ = np.zeros(x.shape[1])
-        self.coef_[self.support_] = self._solution.coef[intercept:]
+        self.coef_[self.support_] = self._solution._coef[intercept:]
         self.intercept_ = float(self._solution.coef[0]) if intercept else 0.0
         self.rss_ = float(self._solution.rss)
         return self
@@ -150,57 +157,55 @@ class _BestSubset(BaseEstimator):  # type: ignore[misc]
 
     def _choose(self, factor: Factor, count: float) -> tuple[NDArray[np.bool], int, bool]:
         """The features, their size and whether they are proved best, on samples that add up to `count`."""
-        force_in = self._mask("force_in", self.force_in)
-        options: dict[str, Any] = {
-            "force_in": force_in,
-            "force_out": self._mask("force_out", self.force_out),
-            "progress": False,
-            **{
-                name: getattr(self, name)
-                for name in ("column_groups", "method", "time_limit", "gap", "threads")
-            },
+        names = getattr(self, "feature_names_in_", None)
+        check_searchable(factor, None if names is None else names.tolist())
+        rules = TermRules.of_columns(
+            factor,
+            force_in=self._mask("force_in", self.force_in),
+            force_out=self._mask("force_out", self.force_out),
+            column_groups=self.column_groups,
+        )
+        options = self._search_options(factor, rules, count)
+        is_limited = options.max_size is not None
+        most = wide.MOST_SUBSETS if is_limited else _MOST_SUBSETS_BY_DEFAULT
+        is_endless = wide.is_endless(factor, rules, options, most)
+        found = search(factor, rules, replace(options, method="swap") if is_endless else options)
+        if not len(found):
+            if self.size == 0:
+                return np.zeros(factor.n_columns, bool), 0, True
+            raise ValueError(
+                f"size is {self.size}, but in no subset of that size does each feature or group add to the "
+                f"others, with n_features={factor.n_columns} and n_samples={factor.nobs}"
+            )
+        if not found.exact[0] and self.method == "exhaustive" and (is_endless or not self.gap):
+            reason = (
+                'the features outnumber the samples and have too many subsets, so method="swap" chose'
+                if is_endless
+                else f"time_limit={self.time_limit} stopped the search"
+            )
+            warnings.warn(f"{reason}: the subset is not proved best", ConvergenceWarning, stacklevel=3)
+        return found.which[0].copy(), int(found.size[0]), bool(found.exact[0])
+
+    def _search_options(self, factor: Factor, rules: TermRules, count: float) -> SearchOptions:
+        shared: dict[str, Any] = {
+            name: getattr(self, name) for name in ("method", "time_limit", "gap", "threads")
         }
-        nothing = np.zeros(factor.n_columns, bool)
         if self.size is not None:
             size = inputs.as_count("size", self.size, 0)
-            found = search_factor(factor, max_size=size, **options)
-            if size and size not in found.size:
+            if size > rules.n_offered:
                 raise ValueError(
-                    f"size is {size}, but no subset of that size has independent columns, with "
-                    f"n_features={factor.n_columns} and n_samples={factor.nobs}"
+                    f"size is {size}, but there are only {rules.n_offered} to choose from, with "
+                    f"n_features={factor.n_columns}"
                 )
-            return (found.which[-1].copy(), size, bool(found.exact[-1])) if size else (nothing, 0, True)
-
-        criterion, max_size = checked_criterion(self.criterion), self.max_size
+            return SearchOptions(max_size=size, min_size=size, progress=False, **shared)
         if count < 2:
             raise ValueError(
                 f"a criterion needs at least 2 samples, not n_samples={count:g}; sample_weight holds counts"
             )
-        if max_size is None and factor.n_columns + factor.intercept >= count:
-            max_size = max(int(count / 2), int(force_in.sum()))  # an exact fit would win by any criterion
-        if criterion not in ("cp", "adj_r_squared"):
-            # count log RSS + penalty k has its least where nobs log RSS + penalty (nobs / count) k has.
-            penalty = penalty_of(criterion, count) * factor.nobs / count
-            found = search_factor(factor, max_size=max_size, criterion=penalty, **options)
-        elif count >= factor.nobs and float(count).is_integer():
-            repeated = factor._replace(nobs=int(count))
-            found = search_factor(repeated, max_size=max_size, criterion=criterion, **options)
-        elif self.column_groups is not None:
-            raise ValueError(
-                f"criterion {criterion!r} with column_groups needs whole counts as sample_weight"
-            )
-        else:  # the core counts rows in whole numbers, but the best model is the best of some size
-            found = search_factor(factor, max_size=max_size, **options)
-            full, empty = factor.solve(), factor.solve([])
-            variance = full.rss / (count - full.rank) if count > full.rank else np.nan
-            models = [(nothing, empty.rss)] * (not force_in.any()) + list(
-                zip(found.which, found.rss, strict=True)
-            )
-            rss = np.maximum([rss for _, rss in models], perfect_rss(empty))
-            sizes = np.array([which.sum() for which, _ in models])
-            [row] = first_places(criterion, rss, sizes + factor.intercept, count, variance)
-            return models[row][0].copy(), int(sizes[row]), bool(found.exact.all())
-        return found.which[0].copy(), int(found.size[0]), bool(found.exact[0])
+        criterion = wide.default_criterion(factor, rules, count) if self.criterion is None else self.criterion
+        return SearchOptions(
+            max_size=self.max_size, criterion=criterion, nobs=count, progress=False, **shared
+        )
 
     def _mask(self, argument: str, features: Any) -> NDArray[np.bool]:
         if isinstance(features, tuple) and not features:

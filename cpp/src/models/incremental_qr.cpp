@@ -1,0 +1,87 @@
+#include "models/incremental_qr.hpp"
+
+#include "qr/reflect.hpp"
+
+namespace leapfit {
+
+IncrementalQr::IncrementalQr(const ScaledFactor& factor)
+    : factor_(factor),
+      qr_(factor.rows(), 0),
+      responses_(factor.column(factor.response())),
+      heights_(factor.most_rank()),
+      diagonal_(factor.most_rank()),
+      tau_(factor.most_rank()),
+      last_coefficients_(factor.most_rank()) {}
+
+// Room grows on demand, since a search among thousands of columns may fit only a few at a time.
+void IncrementalQr::reserve(Index columns) {
+  constexpr Index kFirstColumns = 16;
+  if (columns <= qr_.cols()) return;
+  const Index room = std::min(std::max(2 * columns, kFirstColumns), factor_.most_rank() + 1);
+  qr_.conservativeResize(Eigen::NoChange, room);
+  responses_.conservativeResize(Eigen::NoChange, room + 1);
+}
+
+void IncrementalQr::reflect(Index k, double* entries) const {
+  const auto vector = qr_.col(k).segment(k, heights_[k]);
+  Eigen::Map<Vector> part(entries + k, heights_[k]);
+  part += (tau_[k] * vector.dot(part)) * vector;
+}
+
+void IncrementalQr::back_substitute(Eigen::Ref<Vector> values) const {
+  for (Index j = values.size() - 1; j >= 0; --j) {
+    const double value = values[j] / diagonal_[j];
+    values[j] = value;
+    // A plain loop, since Eigen takes longer to set up than to run over so few entries.
+    for (Index i = 0; i < j; ++i) values[i] -= value * qr_(i, j);
+  }
+}
+
+IncrementalQr::Remainder IncrementalQr::remainder_of(Index column) {
+  const Index k = depth();
+  reserve(k + 1);
+  auto x = qr_.col(k);
+  x = factor_.column(column);
+  for (Index i = 0; i < k; ++i) reflect(i, x.data());
+
+  last_depth_ = k;
+  last_coefficients_.head(k) = x.head(k);
+  back_substitute(last_coefficients_.head(k));
+  double noise = factor_.noise[column];
+  for (Index j = 0; j < k; ++j) noise += std::abs(last_coefficients_[j]) * factor_.noise[columns_[j]];
+  return {x.tail(x.size() - k), noise};
+}
+
+bool IncrementalQr::push(Index column) {
+  const Index k = depth();
+  const Remainder rest = remainder_of(column);
+  last_noise_share_ = kInfinity;
+  if (k == factor_.most_rank()) return false;
+
+  auto x = qr_.col(k);
+  heights_[k] = height_of(rest.values);
+  const double remainder = rest.values.head(heights_[k]).norm();
+  if (remainder > 0) last_noise_share_ = rest.noise / remainder;
+  if (!(last_noise_share_ < 1)) return false;
+
+  diagonal_[k] = -std::copysign(remainder, x[k]);
+  x[k] -= diagonal_[k];
+  tau_[k] = 1 / (diagonal_[k] * x[k]);
+  responses_.col(k + 1) = responses_.col(k);
+  reflect(k, responses_.col(k + 1).data());
+  columns_.push_back(column);
+  return true;
+}
+
+double IncrementalQr::residual_norm() const {
+  if (depth() >= factor_.factor.nobs) return 0;
+  return safe_norm(residual());
+}
+
+Vector IncrementalQr::coefficients() const {
+  Vector coef = responses_.col(depth()).head(depth());
+  back_substitute(coef);
+  return coef;
+}
+
+}  // namespace leapfit

@@ -1,0 +1,92 @@
+#include "search/search_space.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "search/projected_problem.hpp"
+
+namespace leapfit::search {
+namespace {
+
+// Each term of a candidate adds to its rank, unless a rule holds it in or it recodes another.
+Index most_added_terms(const TermRules& rules, const Terms& free, Index rank) {
+  if (rules.recoded()) return length(free);
+  const Index held = std::count_if(free.begin(), free.end(), [&](int term) { return rules.is_needed(term); });
+  return std::min(length(free), held + rank);
+}
+
+}  // namespace
+
+SearchSpace::SearchSpace(const Factor& source, const VectorIn& tolerances, const SearchOptions& settings)
+    : options(settings),
+      tolerance(tolerances),
+      factor(source, tolerances),
+      rules(source, settings.terms),
+      ranking(source, tolerances, settings.criterion, settings.terms) {
+  if (length(rules.forced()) > options.max_size) {
+    throw std::invalid_argument("max_size is less than the size of force_in, with all that it needs");
+  }
+  const ProjectedProblem root(*this, rules.forced(), rules.free());
+  exchanges = Exchanges(*this, root);
+  free = exchanges.without_copies(root.terms);
+  find_sizes(rules.recoded() ? 0 : root.fixed_rank);
+
+  const auto last_row = source.r.bottomRows<1>();
+  if (last_row.head(source.design()).isZero(0)) {
+    least_norm = std::abs(last_row[source.design()]) / ranking.response_norm();
+  }
+}
+
+int SearchSpace::most_added_size(const Terms& terms, Index rank) const {
+  return size_of(most_added_terms(rules, terms, rank), rank);
+}
+
+// `forced_rank` may be too low, if the coding of the forced terms is not yet known.
+void SearchSpace::find_sizes(Index forced_rank) {
+  const Index forced = length(rules.forced());
+  const Index most_rank = factor.most_rank() - factor.factor.intercept;
+  const Index most_terms = std::min(options.max_size, forced + length(free));
+  const Index held = most_added_terms(rules, free, 0);
+  const auto most_terms_at = [&](Index rank) {
+    return std::min(most_terms, forced + held + rank - forced_rank);
+  };
+
+  if (!sized_by_rank()) {
+    least_size = static_cast<int>(std::max({forced, options.min_size, Index{1}}));
+    most_size = static_cast<int>(most_terms_at(most_rank));
+    for (int size = 0; size <= most_size; ++size) term_counts_.emplace_back(size, size);
+    return;
+  }
+
+  Terms widest_first = free;
+  std::sort(widest_first.begin(), widest_first.end(),
+            [&](int a, int b) { return rules.width(a) > rules.width(b); });
+  Index reach = rules.recoded() ? length(rules.widest_columns(rules.forced())) : forced_rank;
+  for (Index rank = 0, fewest = forced; rank <= most_rank; ++rank) {
+    if (reach < rank) {
+      if (fewest == most_terms) break;
+      reach += rules.width(widest_first[fewest - forced]);
+      ++fewest;
+    }
+    term_counts_.emplace_back(fewest, std::max(fewest, most_terms_at(rank)));
+  }
+  least_size = static_cast<int>(forced_rank);
+  most_size = static_cast<int>(term_counts_.size()) - 1;
+}
+
+// Every criterion is concave in the number of terms, so its least is at one end of their range.
+Ranking::Score SearchSpace::best_score(int size, double norm) const {
+  const auto [fewest, most] = term_counts_[size];
+  const Ranking::Score first = ranking.score(norm, size, fewest);
+  if (fewest == most) return first;
+  const Ranking::Score second = ranking.score(norm, size, most);
+  return second.value < first.value ? second : first;
+}
+
+double SearchSpace::largest_norm_for(int size, double value) const {
+  const auto [fewest, most] = term_counts_[size];
+  const double norm = ranking.norm_for(value, size, fewest);
+  return fewest == most ? norm : std::max(norm, ranking.norm_for(value, size, most));
+}
+
+}  // namespace leapfit::search

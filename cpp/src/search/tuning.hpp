@@ -1,0 +1,125 @@
+// The numbers that were set by timing. They decide how much work a proof takes and how good the first models
+// are. None can change the answer of a search that finishes.
+#pragma once
+
+#include <cstdint>
+
+#include "leapfit/types.hpp"
+
+namespace leapfit::search::tuning {
+
+// Threads and memory.
+
+// A search runs on one thread for this long, which is a few times what another costs to start.
+inline constexpr double kSecondsBeforeThreads = 1e-4;
+// Each thread holds a few p x p matrices, and all of them together should stay under this.
+inline constexpr double kMostMatrixBytes = 4e9;
+inline constexpr double kBytesPerMatrixEntry = 32;
+// Past this much memory in its stack of nodes, a thread turns deeper nodes into tasks.
+inline constexpr Index kMostStackBytes = Index{1} << 28;
+inline constexpr int kLeastStackDepth = 3;
+// The tree looks at the clock and the cutoffs after updating this many matrix entries: tens of microseconds.
+inline constexpr std::int64_t kWorkBetweenPolls = 100'000;
+inline constexpr int kNodeOverheadColumns = 20;  // a node costs as if its matrices had this many more rows
+// It reports progress after this many nodes, or at every poll in a node with this many columns.
+inline constexpr std::int64_t kNodesBetweenReports = 1000;
+inline constexpr int kAlwaysReportColumns = 100;
+
+// Shares of a time limit.
+
+inline constexpr double kStartingModelsShare = 0.9;
+// To fit a path of more models than this takes twice as long as to find it, so finding it gets less time.
+inline constexpr int kLongPath = 600;
+inline constexpr double kLongPathShare = 0.25;
+// Several sizes are searched together for this long, before they are taken one at a time.
+inline constexpr double kSeveralSizesShare = 0.05;
+// Sizes are taken together again if each costs less than this many times the last.
+inline constexpr double kSlowGrowth = 1.5;
+// Random restarts look for better models for at most this share, and give up after this share without one.
+inline constexpr double kRestartsShare = 0.2;
+inline constexpr double kRestartsPatience = 0.04;
+
+// Which sizes share a subtree.
+
+// The best scale for the perspective bound differs from size to size.
+inline constexpr int kSizesPerSubtree = 8;
+// Among this many columns each size costs many times the last, so it gets a subtree of its own.
+inline constexpr int kOneSizeColumns = 200;
+inline constexpr int kOneSizeColumnsWithoutInverse = 48;
+
+// Which bounds a task uses.
+
+// H costs more than it saves when at most 3, or at most 4, columns are to be added out of this many.
+inline constexpr Index kManyColumnsForThree = 64;
+inline constexpr Index kManyColumnsForFour = 150;
+// Enumeration without H is preferred to branching on d dependencies if it takes under 10^(a + b d) nodes.
+inline constexpr double kLogNodesWithoutDependency = 0.5;
+inline constexpr double kLogNodesPerDependency = 0.3;
+// A unit column whose remainder is shorter than this is nearly dependent on the earlier ones.
+inline constexpr double kNearDependence = 1e-3;
+// Such dependencies are isolated only if the other columns are this many times further from dependent.
+inline constexpr double kDependencySeparation = 10;
+// One column is the cause of ill conditioning if its variance inflation is this many times the least.
+inline constexpr double kOutstandingInflation = 1e4;
+// The block bound lists the subsets of up to this many terms, while it has no more than this many in all.
+inline constexpr int kMostBlockTerms = 5;
+inline constexpr Index kMostChoices = 512;
+// The block perspective bound takes this many steps, for at most this many sizes at a time.
+inline constexpr int kBlockDualSteps = 8;
+inline constexpr int kSizesPerBlockTask = 4;
+// With fewer dependencies than this, it is quicker to branch them away than to split the sizes.
+inline constexpr int kManyDependencies = 3;
+// Its scales exceed 1 by a multiple, in this range, of the couplings' excess and a little more.
+inline constexpr double kLeastScaleMultiple = 0.2;
+inline constexpr double kMostScaleMultiple = 2;
+inline constexpr double kLeastScaleExcess = 0.01;
+inline constexpr int kScaleBisections = 4;
+// The tree hands a task back after this many fits that gained nothing, and one more for so many nodes.
+inline constexpr std::int64_t kMostWastedFits = 30;
+inline constexpr std::int64_t kNodesPerWastedFit = 50;
+
+// What the tree does at a node.
+
+// With up to this many columns, enumerating triples is cheaper than the perspective bound.
+inline constexpr int kCheapTripleColumns = 50;
+// The add bound is tried on more columns than this. It is followed if it rules out all but this share.
+inline constexpr int kAddBoundColumns = 48;
+inline constexpr double kPromisingShare = 1.0 / 40;
+// When branching, a column's ceiling under the add bound counts for at most this many times its own gain.
+inline constexpr double kMostGainInflation = 20;
+
+// The perspective bound's scale is first chosen if the drop bound's gap is worth this many of its highest
+// price, divided by the number of columns.
+inline constexpr double kFirstScaleGap = 16;
+// If it was not kept, it is tried again once the node has shrunk to this share, with this many prices to go.
+inline constexpr double kRetryShrinkage = 0.85;
+inline constexpr double kRetryGap = 15;
+// If it was kept, it is chosen again at this share, with this many columns and marginal prices to go.
+inline constexpr double kRescaleShrinkage = 0.87;
+inline constexpr int kRescaleColumns = 25;
+inline constexpr double kRescaleGap = 0.17;
+// The perspective bound is adopted, or kept, if its gap is within this share of the drop bound's. A small
+// lead is worth more in a large subtree, so the share grows with each column.
+inline constexpr double kAdoptShare = 0.75;
+inline constexpr double kKeepShare = 0.9;
+inline constexpr double kSharePerColumn = 0.004;
+
+// Strong branching bounds both children of this many columns, in nodes of this many columns whose gap is
+// worth this many marginal prices.
+inline constexpr int kStrongBranchingTrials = 8;
+inline constexpr int kStrongBranchingLeastColumns = 36;
+inline constexpr int kStrongBranchingMostColumns = 100;
+inline constexpr double kStrongBranchingGap = 9;
+
+// Local search.
+
+inline constexpr int kMostSwapRounds = 4;
+inline constexpr int kSpareSwaps = 20;  // a model may have this many more swaps than it has terms
+// By a criterion, sizes beyond twice the best so far and this many more are not tried.
+inline constexpr int kSpareSizes = 8;
+// Backward selection gives starting models unless there are this many times more terms than the largest size.
+inline constexpr int kBackwardTermsPerSize = 4;
+// A restart replaces at least two terms of the best model, and at most this many.
+inline constexpr int kMostReplacedTerms = 6;
+
+}  // namespace leapfit::search::tuning
