@@ -73,10 +73,10 @@ def ames(options: Options) -> Iterator[Row]:
     ours = measure(lambda: lf.regsubsets("log(SalePrice) ~ .", d, criterion="bic", progress=False))
     assert ours.value.exact.all()
     call = "step(lm(log(SalePrice) ~ ., d), k = log(nrow(d)), trace = 0)"
-    columns = {
-        name: values if values.dtype.kind in "if" else values.astype("category") for name, values in d.items()
-    }
-    theirs = measure_r("stats", columns, call, "BIC(result)", max(options.cap, 120))
+    text = d.select_dtypes(exclude="number").columns
+    coded = d.assign(**{name: d[name].astype("category").cat.codes for name in text})
+    setup = "; ".join(f"d${name} <- factor(d${name})" for name in text)
+    theirs = measure_r("stats", dict(coded), call, "BIC(result)", max(options.cap, 120), setup)
     note = f"BIC {ours.value.table['bic'].iloc[0]:.1f}"
     if theirs is not None:
         note += f", and step's {np.ravel(theirs.value)[0]:.1f}"
@@ -135,6 +135,7 @@ SUITES = {
     "olsrr": olsrr,
     "step": stepwise,
     "factors": factors,
+    "ames": ames,
     "formula_cost": formula_cost,
     "selector": selector,
 }
