@@ -20,7 +20,7 @@ from pandas.testing import assert_frame_equal, assert_index_equal
 
 import leapfit as lf
 from leapfit._stored import kinds
-from leapfit.formula.values import Factor, Numbers
+from leapfit.formula.values import Categorical, Numbers
 from leapfit.model import storage
 from stored.kinds import KINDS, numbers
 
@@ -114,7 +114,7 @@ def test_the_keys_of_a_kind_leave_out_no_field(name):
 
 def test_the_keys_of_a_value_leave_out_no_field():
     assert Numbers.__slots__ == storage._NUMBERS_KEYS
-    assert Factor.__slots__ == (*storage._FACTOR_KEYS, "objects")  # a user's objects are not plain data
+    assert Categorical.__slots__ == (*storage._FACTOR_KEYS, "objects")  # a user's objects are not plain data
 
 
 @each_index

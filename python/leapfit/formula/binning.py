@@ -11,7 +11,7 @@ from leapfit.formula.functions import FALSE, Memory, flag, single_number
 from leapfit.formula.operators import common_kind
 from leapfit.formula.times import in_unit_of, is_moment, on_one_scale
 from leapfit.formula.values import (
-    Factor,
+    Categorical,
     Numbers,
     Value,
     as_numbers,
@@ -38,7 +38,7 @@ def _equal_breaks(x: Value, count: float) -> list[float]:
 def _learn_breaks(x: Value, breaks: Value, digits: float) -> Memory:
     """The breaks in the unit of `x`, and how each is written."""
     if len(breaks) == 1:
-        if isinstance(breaks, Factor) and is_moment(x):
+        if isinstance(breaks, Categorical) and is_moment(x):
             raise ValueError(
                 "give the breaks as dates, as in seq(as.Date('2022-01-01'), by = 'month', length.out = 13)"
             )

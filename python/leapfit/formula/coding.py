@@ -15,7 +15,7 @@ from leapfit.arrays.columns import Column
 from leapfit.formula.contrasts import contrast_columns
 from leapfit.formula.limits import MAX_COLUMNS, MAX_PRODUCTS
 from leapfit.formula.terms import Formula, Term
-from leapfit.formula.values import PRECISIONS, Factor, Floats, Numbers, Value
+from leapfit.formula.values import PRECISIONS, Categorical, Floats, Numbers, Value
 
 _NARROWEST_FIRST = "efd"  # the type codes of float16, float32 and float64
 
@@ -64,7 +64,7 @@ def check_size(
         values = [(label, variables[label]) for label in term.variables]
         numeric = math.prod(len(v.names) or 1 for _, v in values if isinstance(v, Numbers))
         coded = math.prod(
-            len(v.levels) - (label not in all_levels) for label, v in values if isinstance(v, Factor)
+            len(v.levels) - (label not in all_levels) for label, v in values if isinstance(v, Categorical)
         )
         widths.append(numeric * coded)
         products += numeric * n_rows * (len(values) > 1)
@@ -90,7 +90,7 @@ def term_block(term: Term, full: frozenset[str], variables: Mapping[str, Value])
         else:
             own = _factor_block(node.text, value, None if node.text in full else value.contrast)
         block = own if block is None else _crossed(block, own, n_cells, term.label)
-        n_cells *= len(value.levels) if isinstance(value, Factor) else 1
+        n_cells *= len(value.levels) if isinstance(value, Categorical) else 1
     assert block is not None
     return block
 
@@ -103,7 +103,7 @@ def _numeric_block(label: str, value: Numbers) -> Block:
     return Block([label + name for name in value.names], columns)
 
 
-def _factor_block(label: str, factor: Factor, contrast: str | None) -> Block:
+def _factor_block(label: str, factor: Categorical, contrast: str | None) -> Block:
     try:
         suffixes, lookups = contrast_columns(contrast, factor.levels)
     except ValueError as error:

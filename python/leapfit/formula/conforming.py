@@ -11,7 +11,7 @@ from leapfit.formula import clock
 from leapfit.formula.factors import with_levels
 from leapfit.formula.operators import respelled
 from leapfit.formula.times import converted, in_seconds, is_duration
-from leapfit.formula.values import PRECISIONS, Factor, Numbers, Value, as_factor, parse_number
+from leapfit.formula.values import PRECISIONS, Categorical, Numbers, Value, as_factor, parse_number
 
 _DESCRIPTIONS = {
     "logical": "TRUE and FALSE",
@@ -24,7 +24,7 @@ _TIMES = ("dates", "durations")
 
 
 def conformed(new: Value, fitted: Value) -> Value:
-    if isinstance(fitted, Factor):
+    if isinstance(fitted, Categorical):
         factor = _as_fitted_factor(new, fitted)
         if fitted.object_type:
             objects = {**(fitted.objects or {}), **(getattr(new, "objects", None) or {})}
@@ -32,7 +32,7 @@ def conformed(new: Value, fitted: Value) -> Value:
         return factor
     if fitted.values.ndim == 1 and (not len(new) or (new.missing()[0] and new.missing().all())):
         return replace(fitted, values=np.full(len(new), np.nan), finite=False)
-    if isinstance(new, Factor) and not new.is_text:  # a categorical of the numbers that were fitted
+    if isinstance(new, Categorical) and not new.is_text:  # a categorical of the numbers that were fitted
         numbers = [{"TRUE": 1, "FALSE": 0}.get(level, parse_number(level)) for level in new.levels]
         if not np.isnan(numbers).any():
             new = Numbers(new.spread(numbers, np.nan, np.float64))
@@ -40,7 +40,7 @@ def conformed(new: Value, fitted: Value) -> Value:
         new = replace(new, kind="real" if is_duration(new) else new.kind, zone=None)
     found, expected = _description(new), _description(fitted)
     problem = f"it has {found}, but the model was fitted with {expected}"
-    if isinstance(new, Factor) or (found != expected and (found in _TIMES or expected in _TIMES)):
+    if isinstance(new, Categorical) or (found != expected and (found in _TIMES or expected in _TIMES)):
         raise ValueError(problem)
     values = new.values
     if values.shape[1:] != fitted.values.shape[1:]:
@@ -57,7 +57,7 @@ def conformed(new: Value, fitted: Value) -> Value:
 
 
 def _description(value: Value) -> str:
-    return "text" if isinstance(value, Factor) else _DESCRIPTIONS.get(value.kind, "numbers")
+    return "text" if isinstance(value, Categorical) else _DESCRIPTIONS.get(value.kind, "numbers")
 
 
 def _in_zone(times: Value, zone: clock.Zone) -> Value:
@@ -68,12 +68,12 @@ def _in_zone(times: Value, zone: clock.Zone) -> Value:
     return replace(times, levels=tuple(clock.clock_labels(instants, zone)), zone=zone)
 
 
-def _as_fitted_factor(new: Value, fitted: Factor) -> Factor:
+def _as_fitted_factor(new: Value, fitted: Categorical) -> Categorical:
     if new.zone is not None and fitted.zone not in (None, new.zone):
         new = _in_zone(new, fitted.zone)
     if isinstance(new, Numbers) and is_duration(new):  # as the categories of durations are labelled
         codes, distinct = pd.factorize(pd.TimedeltaIndex(clock.durations(in_seconds(new))))
-        new = Factor(codes, tuple(map(str, distinct)))
+        new = Categorical(codes, tuple(map(str, distinct)))
     if isinstance(new, Numbers) or not new.is_text:
         new = respelled(as_factor(new), fitted.levels)
     if fitted.is_text:

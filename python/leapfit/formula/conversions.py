@@ -15,7 +15,7 @@ from leapfit.formula.guards import MISSING_MARKS
 from leapfit.formula.operators import check_lengths, common_kind, elementwise
 from leapfit.formula.times import in_seconds, is_duration, is_time, on_one_scale, with_kind_of
 from leapfit.formula.values import (
-    Factor,
+    Categorical,
     Numbers,
     Value,
     as_factor,
@@ -55,22 +55,22 @@ def as_integer(x: Value, *, memory: Memory) -> Value:
 
 
 def as_logical(x: Value) -> Value:
-    if isinstance(x, Factor):
+    if isinstance(x, Categorical):
         return Numbers(
             x.spread([_TRUTH.get(level, np.nan) for level in x.levels], np.nan, np.float64), "logical"
         )
     return elementwise(lambda values: np.abs(np.sign(values)), x, kind="logical")
 
 
-def as_character(x: Value) -> Factor:
-    factor = x if isinstance(x, Factor) else as_factor(x)
-    return Factor(factor.codes, factor.levels, is_text=True)
+def as_character(x: Value) -> Categorical:
+    factor = x if isinstance(x, Categorical) else as_factor(x)
+    return Categorical(factor.codes, factor.levels, is_text=True)
 
 
 def as_date(
     x: Value, format: Value | None = None, *, tz: Value | None = None, origin: Value | None = None
 ) -> Numbers:
-    if isinstance(x, Factor):
+    if isinstance(x, Categorical):
         layout = None if format is None else single_text(format, "format")
         x = x.recoded(x.levels_in_use())
         return Numbers(x.spread([_day(level, layout) for level in x.levels], np.nan, np.float64), "date")
@@ -107,7 +107,7 @@ def _day(text: str, layout: str | None) -> float:
     return _day("-".join(match.groups()), "%Y-%m-%d")
 
 
-def _on_shared_levels(values: Sequence[Value]) -> list[Factor]:
+def _on_shared_levels(values: Sequence[Value]) -> list[Categorical]:
     texts = [as_character(value) for value in values]
     levels = list(dict.fromkeys(level for text in texts for level in text.levels))
     return [text.recoded(levels) for text in texts]
@@ -121,7 +121,7 @@ def combine(x: Value, *more: Value) -> Value:
         pooled = np.concatenate([as_numbers(value).ravel() for value in values])
         return with_kind_of(Numbers(pooled, common_kind(values)), values[0])
     texts = _on_shared_levels(values)
-    return Factor(np.concatenate([text.codes for text in texts]), texts[0].levels, is_text=True)
+    return Categorical(np.concatenate([text.codes for text in texts]), texts[0].levels, is_text=True)
 
 
 def ifelse(test: Value, yes: Value, no: Value) -> Value:
@@ -135,7 +135,7 @@ def ifelse(test: Value, yes: Value, no: Value) -> Value:
     if as_numbers(test).ndim > 1:
         raise ValueError("a matrix cannot choose among texts")
     a, b = _on_shared_levels([yes, no])  # a factor gives its labels; R gives its codes
-    return Factor(choose(as_numbers(test), a.codes, b.codes, -1), a.levels, is_text=True)
+    return Categorical(choose(as_numbers(test), a.codes, b.codes, -1), a.levels, is_text=True)
 
 
 CONVERSIONS: dict[str, Function] = {

@@ -17,7 +17,7 @@ from leapfit.formula.frames import Frame, copied
 from leapfit.formula.functions import FALSE, TRUE, Memory
 from leapfit.formula.reading import read_column
 from leapfit.formula.syntax import Name, Node
-from leapfit.formula.values import PRECISIONS, Factor, Kind, Numbers, Value, constant
+from leapfit.formula.values import PRECISIONS, Categorical, Kind, Numbers, Value, constant
 
 Contrasts = str | Mapping[str, str] | None
 
@@ -110,7 +110,7 @@ class Dataset:
         """The frame's columns that these variables read."""
         return list(dict.fromkeys(name for node in nodes for name in node.names() if name in self.frame))
 
-    def contrast(self, node: Node, factor: Factor) -> str:
+    def contrast(self, node: Node, factor: Categorical) -> str:
         """The contrast of a factor: from C(), from the user's choice, or R's default."""
         chosen = self.contrasts
         if isinstance(chosen, dict):

@@ -17,7 +17,7 @@ from leapfit.formula.limits import MAX_COLUMNS
 from leapfit.formula.sample import Sample, check_finite, missing_rows, vector
 from leapfit.formula.syntax import Node
 from leapfit.formula.terms import Formula, Term
-from leapfit.formula.values import Factor, Floats, Numbers, Rows, Value, as_factor, logical_factor
+from leapfit.formula.values import Categorical, Floats, Numbers, Rows, Value, as_factor, logical_factor
 
 INTERCEPT = "(Intercept)"
 
@@ -71,8 +71,8 @@ class Design:
         self.variables = variables = {
             label: sample.variable(node) for label, node in formula.predictors.items()
         }
-        wide = [label for label, value in variables.items() if isinstance(value, Factor) or value.names]
-        self.factors = tuple(label for label in wide if isinstance(variables[label], Factor))
+        wide = [label for label, value in variables.items() if isinstance(value, Categorical) or value.names]
+        self.factors = tuple(label for label in wide if isinstance(variables[label], Categorical))
         self.full_factors = full_factors(formula, self.factors)
         if wide or len(self.terms) > min(len(variables), MAX_COLUMNS):
             check_size(formula, self.full_factors, variables, sample.n_rows)
@@ -156,7 +156,7 @@ class Design:
     def _new_variable(self, node: Node, value: Value) -> Value:
         fitted = self.variables[node.text]
         if isinstance(fitted, Numbers):
-            if isinstance(value, Factor) or value.values.shape[1:] != fitted.values.shape[1:]:
+            if isinstance(value, Categorical) or value.values.shape[1:] != fitted.values.shape[1:]:
                 raise ValueError(
                     f"{node.text} is not of the type or shape in the new data that it had in the fit"
                 )

@@ -21,7 +21,7 @@ from leapfit.formula.reading import read_column
 from leapfit.formula.sequences import seq
 from leapfit.formula.summaries import SUMMARIES
 from leapfit.formula.syntax import Call, Chain, Name, Node, Number, String, Unary
-from leapfit.formula.values import Factor, Kind, Numbers, Value, constant
+from leapfit.formula.values import Categorical, Kind, Numbers, Value, constant
 
 FUNCTIONS = NUMERIC_FUNCTIONS | SUMMARIES | FACTOR_FUNCTIONS | CONVERSIONS | {"seq": seq}
 _MAY_BE_UNDEFINED = frozenset(["log", "log2", "log10", "log1p", "sqrt", "asin", "acos", "acosh", "atanh"])
@@ -188,8 +188,8 @@ def _reads_other_rows(node: Call) -> ValueError:
     )
 
 
-def _text(text: str) -> Factor:
-    return Factor(np.zeros(1, np.int32), (text,), is_text=True)
+def _text(text: str) -> Categorical:
+    return Categorical(np.zeros(1, np.int32), (text,), is_text=True)
 
 
 def _explained(node: Node, function: Function, *arguments: Any) -> Value:

@@ -14,7 +14,7 @@ from leapfit.formula.functions import FALSE, TRUE, Function, Memory, flag, singl
 from leapfit.formula.operators import check_lengths, respelled
 from leapfit.formula.times import in_unit_of, is_time, on_one_scale
 from leapfit.formula.values import (
-    Factor,
+    Categorical,
     Mask,
     Numbers,
     Value,
@@ -28,7 +28,7 @@ from leapfit.formula.values import (
 _NA = constant(math.nan, "logical")
 
 
-def with_levels(factor: Factor, levels: Sequence[str], *, allow_new: bool = False) -> Factor:
+def with_levels(factor: Categorical, levels: Sequence[str], *, allow_new: bool = False) -> Categorical:
     """New data on the levels of the fit. Other levels are an error, or else go last."""
     known = set(levels)
     new = [] if known.issuperset(factor.levels) else [v for v in factor.levels_in_use() if v not in known]
@@ -38,32 +38,34 @@ def with_levels(factor: Factor, levels: Sequence[str], *, allow_new: bool = Fals
     return factor.recoded([*levels, *new])
 
 
-def as_factor_(x: Value, *, memory: Memory) -> Factor:
+def as_factor_(x: Value, *, memory: Memory) -> Categorical:
     factor = as_factor(x)
     levels = memory.setdefault("levels", factor.levels)
     return factor if levels == factor.levels else with_levels(factor, levels, allow_new=not factor.ordered)
 
 
-def _spelled_like(value: Value, x: Value, factor: Factor) -> list[str]:
+def _spelled_like(value: Value, x: Value, factor: Categorical) -> list[str]:
     """The labels that some values have in `factor`, which was made of `x`."""
     if isinstance(x, Numbers) and is_time(x):
         value = in_unit_of(x, on_one_scale([x, value])[1])
     return texts(respelled(as_factor(value), factor.levels) if isinstance(value, Numbers) else value)
 
 
-def _with_missing_level(factor: Factor, missing: Mask, memory: Memory, place: int | None = None) -> Factor:
+def _with_missing_level(
+    factor: Categorical, missing: Mask, memory: Memory, place: int | None = None
+) -> Categorical:
     """The factor with a level for these rows, by default its last. It is called NA, unless a value is."""
     name = memory.setdefault("missing_level", "<NA>" if "NA" in factor.levels else "NA")
     if name in factor.levels_in_use():
         raise ValueError(f"the value {name!r} cannot be told from the level of the missing values")
     levels = [level for level in factor.levels if level != name]
     levels.insert(len(levels) if place is None else place, name)
-    return Factor(
+    return Categorical(
         np.where(missing, levels.index(name), factor.recoded(levels).codes), tuple(levels), factor.ordered
     )
 
 
-def add_na(x: Value, ifany: Value = FALSE, *, memory: Memory) -> Factor:
+def add_na(x: Value, ifany: Value = FALSE, *, memory: Memory) -> Categorical:
     factor = as_factor_(x, memory=memory)
     is_needless = memory.setdefault("is_needless", flag(ifany, "ifany") and not factor.missing().any())
     return factor if is_needless else _with_missing_level(factor, factor.missing(), memory)
@@ -77,7 +79,7 @@ def factor(
     *,
     ordered: Value | None = None,
     memory: Memory,
-) -> Factor:
+) -> Categorical:
     result = as_factor(x)
     is_ordered = result.ordered if ordered is None else flag(ordered, "ordered")
     excluded = set() if exclude is None or exclude is _NA else set(_spelled_like(exclude, x, result))
@@ -86,7 +88,7 @@ def factor(
     if levels is None:
         keeps_missing = keeps_missing and memory.setdefault("had_missing", bool(result.missing().any()))
         if "levels" not in memory:
-            declared = isinstance(x, Factor) and not x.is_text
+            declared = isinstance(x, Categorical) and not x.is_text
             found = result.levels_in_use() if declared else result.levels
             memory["levels"] = tuple(level for level in found if level not in excluded)
         if excluded:
@@ -117,11 +119,11 @@ def ordered(
     exclude: Value | None = _NA,
     *,
     memory: Memory,
-) -> Factor:
+) -> Categorical:
     return factor(x, levels, labels, exclude, ordered=TRUE, memory=memory)
 
 
-def _chosen_level(factor: Factor, choice: Value, argument: str) -> str:
+def _chosen_level(factor: Categorical, choice: Value, argument: str) -> str:
     """The level that is named in quotes, or given by its position."""
     if isinstance(choice, Numbers) and choice.kind != "logical" and not is_time(choice):
         position = single_number(choice, argument)
@@ -138,7 +140,7 @@ def _chosen_level(factor: Factor, choice: Value, argument: str) -> str:
     return names[0]
 
 
-def relevel(x: Value, ref: Value, *, memory: Memory) -> Factor:
+def relevel(x: Value, ref: Value, *, memory: Memory) -> Categorical:
     if isinstance(x, Numbers) and x.kind != "logical":
         raise ValueError('it takes a factor, as in relevel(factor(x), ref = "4")')
     result = as_factor_(x, memory=memory)
@@ -150,7 +152,7 @@ def relevel(x: Value, ref: Value, *, memory: Memory) -> Factor:
 
 def with_contrast(
     object: Value, contr: Value | None = None, *, base: Value | None = None, memory: Memory
-) -> Factor:
+) -> Categorical:
     result = as_factor_(object, memory=memory)
     name = None if contr is None else contrast_name("".join(texts(contr)))
     if base is not None:
@@ -167,7 +169,7 @@ def interaction(
     sep: Value | None = None,
     lex_order: Value = FALSE,
     memory: Memory,
-) -> Factor:
+) -> Categorical:
     check_lengths([x, *more])
     joint = "." if sep is None else single_text(sep, "sep")
     drops = flag(drop, "drop")
@@ -179,7 +181,9 @@ def interaction(
     return replace(result, ordered=False)
 
 
-def _crossed(left: Factor, right: Factor, joint: str, *, drops: bool, first_is_slowest: bool) -> Factor:
+def _crossed(
+    left: Categorical, right: Categorical, joint: str, *, drops: bool, first_is_slowest: bool
+) -> Categorical:
     fast, slow = (right, left) if first_is_slowest else (left, right)
     width = len(fast.levels)
     codes = np.where(fast.missing() | slow.missing(), -1, fast.codes + width * slow.codes.astype(np.int64))
@@ -192,7 +196,7 @@ def _crossed(left: Factor, right: Factor, joint: str, *, drops: bool, first_is_s
     levels = tuple(joint.join(pair[::-1] if first_is_slowest else pair) for pair in pairs)
     if len(set(levels)) < len(levels):
         raise ValueError("two different combinations of levels would get the same name")
-    return Factor(codes, levels)
+    return Categorical(codes, levels)
 
 
 FACTOR_FUNCTIONS: dict[str, Function] = {

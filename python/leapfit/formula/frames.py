@@ -14,7 +14,7 @@ from leapfit.arrays.containers import UNNAMED_INDEX, as_data, check_dask_pairing
 from leapfit.arrays.inputs import BLOCK_CELLS
 from leapfit.formula.hints import column_hint
 from leapfit.formula.reading import is_scalar, read_column
-from leapfit.formula.values import Factor, Mask, Numbers, Rows, Value
+from leapfit.formula.values import Categorical, Mask, Numbers, Rows, Value
 
 _COPY_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
 _SMALL_CELLS = 1_000_000  # data of this size are simply copied
@@ -107,7 +107,7 @@ def read_vector(
 
 
 def copied(value: Value) -> Value:
-    if isinstance(value, Factor):
+    if isinstance(value, Categorical):
         return replace(value, codes=value.codes.astype(np.int32))
     return replace(value, values=value.values.copy())
 
@@ -132,7 +132,7 @@ def _aligned(vector: Any, index: pd.Index[Any] | None, n_rows: int, needed: Mask
     if (n_rows and absent.all()) or (absent if needed is None else absent & needed).any():
         raise ValueError("its index does not match the data's; to match by position, pass its .to_numpy()")
     value = value.take(rows)
-    if isinstance(value, Factor):
+    if isinstance(value, Categorical):
         value.codes[absent] = -1
         return value
     value.values[absent] = np.nan
@@ -180,7 +180,7 @@ def _owned(value: Value, n_columns: int, wanted: Sequence[str]) -> Value:
     Small data are copied for that reason. Large numbers are not: the fit keeps a checksum of them.
     """
     n_used = n_columns if "." in wanted else min(n_columns, len(wanted))
-    return copied(value) if isinstance(value, Factor) or len(value) * n_used <= _SMALL_CELLS else value
+    return copied(value) if isinstance(value, Categorical) or len(value) * n_used <= _SMALL_CELLS else value
 
 
 def _open_pandas(data: pd.DataFrame, wanted: Sequence[str]) -> Frame:

@@ -18,7 +18,7 @@ from leapfit.formula.limits import MAX_COLUMNS, MAX_DEGREE
 from leapfit.formula.operators import check_lengths, common_kind, elementwise
 from leapfit.formula.polynomials import evaluate_polynomials, learn_polynomials
 from leapfit.formula.times import in_unit_of, on_one_scale, with_kind_of
-from leapfit.formula.values import Factor, Floats, Numbers, Value, as_numbers, constant, logical
+from leapfit.formula.values import Categorical, Floats, Numbers, Value, as_numbers, constant, logical
 
 Memory = dict[str, Any]
 Function = Callable[..., Value]
@@ -27,7 +27,7 @@ TRUE, FALSE = constant(1, "logical"), constant(0, "logical")
 
 
 def single_number(value: Value, argument: str) -> float:
-    if isinstance(value, Factor) or value.values.size != 1 or value.missing().any():
+    if isinstance(value, Categorical) or value.values.size != 1 or value.missing().any():
         raise ValueError(f"{argument} must be a single value that is not text or NA")
     return float(value.values.item())
 

@@ -7,7 +7,7 @@ import re
 
 from leapfit.formula.limits import MAX_PLAIN_LEVELS
 from leapfit.formula.syntax import Call, Name, Node
-from leapfit.formula.values import Factor, Value, looks_like_date, parse_number
+from leapfit.formula.values import Categorical, Value, looks_like_date, parse_number
 
 _FEW_LEVELS = 10  # up to here, numerals among other labels are taken for codes, as in 1, 2, 3, "4+"
 _FEW_MEASUREMENTS = 5  # likewise, for numerals that have decimals or that seldom repeat
@@ -20,7 +20,7 @@ MISSING_MARKS = frozenset(
 _FORMATTED = re.compile(r"[+-]?[$€£¥]?(\d{1,3}([,. ]\d{3})+|\d+)([.,]\d+)? ?[%€]?")  # $1,200.50 or 3,5 %
 
 
-def check_factor(node: Node, factor: Factor, levels: list[str], on_all_rows: Value) -> None:
+def check_factor(node: Node, factor: Categorical, levels: list[str], on_all_rows: Value) -> None:
     """Refuse a factor that no one can have meant. `levels` are those that occur in its fitted rows."""
     name, count, n_rows = node.text, len(levels), len(factor)
     if count < 2:
@@ -32,7 +32,7 @@ def check_factor(node: Node, factor: Factor, levels: list[str], on_all_rows: Val
         _check_for_dates(name, levels[:_EXAMINED])
         _check_for_numbers(name, factor, levels[:_EXAMINED])
         # What made the column text may be in a row that is left out.
-        if isinstance(on_all_rows, Factor) and len(on_all_rows) > n_rows:
+        if isinstance(on_all_rows, Categorical) and len(on_all_rows) > n_rows:
             _check_for_numbers(name, on_all_rows, list(on_all_rows.levels[:_EXAMINED]))
     if is_column and factor.object_type and count > _FEW_LEVELS:
         raise ValueError(
@@ -55,7 +55,7 @@ def check_factor(node: Node, factor: Factor, levels: list[str], on_all_rows: Val
 
 def check_codes_are_meant(call: Call, column: Value | None) -> None:
     """Refuse as.numeric of a categorical column of numbers, which would give their ranks."""
-    if isinstance(column, Factor) and not column.is_text:
+    if isinstance(column, Categorical) and not column.is_text:
         numbers = [parse_number(level) for level in column.levels if not _is_missing_mark(level)]
         if not any(map(math.isnan, numbers)) and numbers != list(range(1, len(numbers) + 1)):
             name = call.children[0].text
@@ -78,7 +78,7 @@ def _check_for_dates(name: str, levels: list[str]) -> None:
         )
 
 
-def _check_for_numbers(name: str, factor: Factor, levels: list[str]) -> None:
+def _check_for_numbers(name: str, factor: Categorical, levels: list[str]) -> None:
     numbers = {level: number for level in levels if not math.isnan(number := parse_number(level))}
     strays = [level for level in levels if level not in numbers]
     words = [stray for stray in strays if not _is_missing_mark(stray)]

@@ -22,7 +22,7 @@ from leapfit.formula.times import (
 from leapfit.formula.values import (
     MOMENTS,
     PRECISIONS,
-    Factor,
+    Categorical,
     Floats,
     Kind,
     Numbers,
@@ -120,7 +120,7 @@ def _like(value: Value, other: Value) -> Value:
     """The value in the terms of the one it is compared with, where bare dates or low precision need that."""
     if not isinstance(other, Numbers):
         return value
-    if isinstance(value, Factor):
+    if isinstance(value, Categorical):
         if other.kind not in MOMENTS:
             return value
         value = replace(moments_from_text(value, "UTC"), zone=None)
@@ -141,7 +141,7 @@ def _comparable(left: Value, right: Value) -> tuple[Value, Value]:
 
 def _compare(operator: str, left: Value, right: Value) -> Value:
     left, right = _comparable(left, right)
-    if isinstance(left, Factor) or isinstance(right, Factor):
+    if isinstance(left, Categorical) or isinstance(right, Categorical):
         left, right = _ranks(left, right, needs_order=operator not in ("==", "!="))
     test = _COMPARISONS[operator]
     return elementwise(
@@ -149,23 +149,23 @@ def _compare(operator: str, left: Value, right: Value) -> Value:
     )
 
 
-def _as_labels(value: Value, other: Value) -> Factor:
+def _as_labels(value: Value, other: Value) -> Categorical:
     """A value as text. Numbers are spelled as the other side's levels are: 1e+05 or 100000."""
-    if isinstance(value, Factor):
+    if isinstance(value, Categorical):
         return value
     factor = as_factor(value)
-    if isinstance(other, Factor) and not other.is_text:
+    if isinstance(other, Categorical) and not other.is_text:
         return respelled(factor, other.levels)
-    return Factor(factor.codes, factor.levels, is_text=True)
+    return Categorical(factor.codes, factor.levels, is_text=True)
 
 
-def respelled(factor: Factor, levels: Sequence[str]) -> Factor:
+def respelled(factor: Categorical, levels: Sequence[str]) -> Categorical:
     """A factor of numbers, with each spelled as it is among `levels`."""
     known = set(levels)
     spelling = {parse_number(level): level for level in levels}
     spelling = {number: level for number, level in spelling.items() if not np.isnan(number)}
     names = [name if name in known else spelling.get(parse_number(name), name) for name in factor.levels]
-    return Factor(factor.codes, tuple(names), is_text=True)
+    return Categorical(factor.codes, tuple(names), is_text=True)
 
 
 def _ranks(left: Value, right: Value, *, needs_order: bool) -> tuple[Numbers, Numbers]:
@@ -195,7 +195,7 @@ def _ranks(left: Value, right: Value, *, needs_order: bool) -> tuple[Numbers, Nu
 
 def _is_in(left: Value, right: Value) -> Value:
     left, right = _comparable(left, right)
-    if isinstance(left, Factor) or isinstance(right, Factor):
+    if isinstance(left, Categorical) or isinstance(right, Categorical):
         left, right = _ranks(left, right, needs_order=False)
     if left.values.ndim > 1:
         raise ValueError("%in% does not take a matrix")
@@ -204,8 +204,8 @@ def _is_in(left: Value, right: Value) -> Value:
 
 def _sequence(left: Value, right: Value) -> Value:
     if (
-        isinstance(left, Factor)
-        or isinstance(right, Factor)
+        isinstance(left, Categorical)
+        or isinstance(right, Categorical)
         or left.values.size != 1
         or right.values.size != 1
     ):

@@ -12,7 +12,7 @@ import numpy as np
 from leapfit.formula import clock
 from leapfit.formula.reading import read_column
 from leapfit.formula.times import in_seconds, is_duration, is_moment
-from leapfit.formula.values import Factor, Numbers, Rows, Value, texts
+from leapfit.formula.values import Categorical, Numbers, Rows, Value, texts
 
 _TRIAL_ROWS = 500  # the most rows in a trial
 _TRIAL_ARGUMENTS = 4  # the most values whose extreme rows are tried
@@ -50,7 +50,7 @@ def _for_user(value: Value | None, has_rows: bool) -> Any:
 
 
 def _as_array(value: Value) -> Any:
-    if isinstance(value, Factor):
+    if isinstance(value, Categorical):
         objects = value.objects or {}
         if value.object_type and not all(level in objects for level in value.levels_in_use()):
             raise ValueError(
@@ -107,7 +107,7 @@ def _trial_rows(values: Sequence[Value]) -> Iterator[Rows]:
         missing = value.missing()
         single.add(int(missing.argmax()))
         if not missing.all():
-            keys = value.codes if isinstance(value, Factor) else value.values.reshape(n_rows, -1)[:, 0]
+            keys = value.codes if isinstance(value, Categorical) else value.values.reshape(n_rows, -1)[:, 0]
             single |= {int(np.nanargmin(keys)), int(np.nanargmax(keys))}
     for row in sorted(single):
         yield np.array([row])
@@ -115,7 +115,7 @@ def _trial_rows(values: Sequence[Value]) -> Iterator[Rows]:
 
 def slack_of(result: Value) -> Any:
     """How far each column of a result may move before it counts as changed."""
-    if isinstance(result, Factor):
+    if isinstance(result, Categorical):
         return 0.0
     finite = np.isfinite(result.values)
     highest = result.values.max(axis=0, where=finite, initial=-np.inf)
@@ -132,8 +132,8 @@ def _agree(found: Value, expected: Value, slack: Any) -> bool:
             np.isclose(found.values, expected.values, rounding, slack, equal_nan=True).all()
         )
     return (
-        isinstance(found, Factor)
-        and isinstance(expected, Factor)
+        isinstance(found, Categorical)
+        and isinstance(expected, Categorical)
         and np.array_equal(found.missing(), expected.missing())
         and texts(found) == texts(expected)
     )

@@ -18,7 +18,7 @@ from leapfit.formula.clock import SECONDS_PER_DAY, Zone, seconds_of
 from leapfit.formula.limits import MAX_LEVELS
 from leapfit.formula.values import (
     PRECISIONS,
-    Factor,
+    Categorical,
     Kind,
     Numbers,
     Value,
@@ -77,7 +77,7 @@ def _number_kind(dtype: Any) -> Kind:
 def _from_numpy(array: NDArray[Any]) -> Value:
     if isinstance(array, np.ma.MaskedArray):
         value, hidden = _from_numpy(array.data), np.ma.getmaskarray(array)
-        if isinstance(value, Factor):
+        if isinstance(value, Categorical):
             return replace(value, codes=np.where(hidden.ravel(), -1, value.codes))
         return replace(
             value, values=np.where(hidden.reshape(value.values.shape), np.nan, value.values), finite=False
@@ -106,7 +106,7 @@ def _from_matrix(array: NDArray[Any]) -> Value:
     value = _from_numpy(array.ravel())
     if array.ndim == 0 or array.shape[1] == 1:
         return value
-    if isinstance(value, Factor) or array.shape[1] == 0:
+    if isinstance(value, Categorical) or array.shape[1] == 0:
         raise ValueError("a matrix must hold numbers")
     kind = "real" if value.kind == "logical" else value.kind
     names = tuple(str(j + 1) for j in range(array.shape[1]))
@@ -128,16 +128,16 @@ def _from_extension(array: Any) -> Value:
     return Numbers(array.to_numpy(np.float64, na_value=np.nan), _number_kind(dtype.numpy_dtype))
 
 
-def _from_categories(codes: NDArray[Any], categories: pd.Index[Any], ordered: bool) -> Factor:
+def _from_categories(codes: NDArray[Any], categories: pd.Index[Any], ordered: bool) -> Categorical:
     factor = labelled(codes, _labels(categories), ordered=ordered)
     if categories.dtype.kind == "M":
         factor.zone = read_column(categories).zone
     return factor
 
 
-def _from_text(array: Any) -> Factor:
+def _from_text(array: Any) -> Categorical:
     codes, distinct = pd.factorize(array)
-    return Factor(codes, tuple(map(str.__str__, distinct.tolist())), is_text=True)
+    return Categorical(codes, tuple(map(str.__str__, distinct.tolist())), is_text=True)
 
 
 def _labels(categories: pd.Index[Any]) -> list[str]:
@@ -202,13 +202,13 @@ def _common_zone(moments: NDArray[Any]) -> Zone:
     return "UTC"
 
 
-def _from_hashables(array: NDArray[Any], type_name: str) -> Factor:
+def _from_hashables(array: NDArray[Any], type_name: str) -> Categorical:
     """Periods, intervals, times of day and the like, as levels in their own order if they have one."""
     try:
         codes, distinct = pd.factorize(array)
     except TypeError as error:  # as for a tuple that holds a list
         raise ValueError(f"its values cannot be levels: {error}") from None
-    factor = Factor(codes, tuple(map(_label, distinct)), is_text=True, object_type=type_name)
+    factor = Categorical(codes, tuple(map(_label, distinct)), is_text=True, object_type=type_name)
     if len(set(factor.levels)) < len(factor.levels):
         raise ValueError(f"it has values of type {type_name} that differ, but are written alike")
     factor.objects = dict(zip(factor.levels, distinct, strict=True))
@@ -251,5 +251,5 @@ def _from_polars(series: Any) -> Value:
     # Only an Enum has an order of its own: a Categorical's codes depend on what else was loaded.
     coded = series if dtype == pl.Enum else series.cast(pl.Enum(series.unique().drop_nulls().cast(pl.String)))
     codes = coded.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-    factor = Factor(codes, tuple(coded.dtype.categories), is_text=dtype != pl.Enum)
+    factor = Categorical(codes, tuple(coded.dtype.categories), is_text=dtype != pl.Enum)
     return as_factor(factor) if dtype == pl.Categorical and len(factor.levels) <= MAX_LEVELS else factor

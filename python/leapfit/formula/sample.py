@@ -19,7 +19,7 @@ from leapfit.formula.reading import read_column
 from leapfit.formula.syntax import Name, Node
 from leapfit.formula.terms import Formula
 from leapfit.formula.times import check_same_unit
-from leapfit.formula.values import Factor, Floats, Mask, Numbers, Rows, Value, as_numbers, logical_factor
+from leapfit.formula.values import Categorical, Floats, Mask, Numbers, Rows, Value, as_numbers, logical_factor
 
 _PROBES = 500  # rows looked at before a long column is assumed complete
 _NARROW = 32  # terms
@@ -98,7 +98,7 @@ class Sample:
         value = self._variables.get(node.text)
         if value is None:
             value = self._on_rows(node.text, self.dataset.value(node))
-            if isinstance(value, Factor) or value.kind == "logical":
+            if isinstance(value, Categorical) or value.kind == "logical":
                 value = self._coded(node, value)
             self._variables[node.text] = value
         return value
@@ -137,18 +137,18 @@ class Sample:
     def _on_rows(self, name: str, value: Value) -> Value:
         if self.rows is not None:
             value = value.take(self.rows)
-        if isinstance(value, Factor):
+        if isinstance(value, Categorical):
             if value.codes.min() < 0:
                 raise ValueError(f"{name} is missing in row {self._label(int(value.codes.argmin()))}")
         elif not value.finite and not self.assumed_complete:
             check_finite(name, value, self._label)
         return value
 
-    def _coded(self, node: Node, value: Value) -> Factor:
-        factor = value if isinstance(value, Factor) else logical_factor(value)
+    def _coded(self, node: Node, value: Value) -> Categorical:
+        factor = value if isinstance(value, Categorical) else logical_factor(value)
         if node.text not in self.codings:
             levels = list(factor.levels)
-            if isinstance(value, Factor):
+            if isinstance(value, Categorical):
                 levels = factor.levels_in_use()
                 check_factor(node, factor, levels, self.dataset.value(node))
                 if factor.is_text:
@@ -156,7 +156,7 @@ class Sample:
             self.codings[node.text] = tuple(levels), self.dataset.contrast(node, factor)
         kept, contrast = self.codings[node.text]
         codes = factor.codes if kept == factor.levels else factor.recoded(kept).codes
-        return Factor(np.ascontiguousarray(codes, np.int32), kept, factor.ordered, contrast=contrast)
+        return Categorical(np.ascontiguousarray(codes, np.int32), kept, factor.ordered, contrast=contrast)
 
 
 def check_finite(name: str, value: Numbers, label: Callable[[int], str]) -> None:
@@ -193,7 +193,7 @@ def missing_rows(values: Iterable[Value]) -> Mask | None:
 
 
 def _looks_complete(value: Value) -> bool:
-    if isinstance(value, Factor) or value.kind == "logical" or value.names:
+    if isinstance(value, Categorical) or value.kind == "logical" or value.names:
         return False
     return bool(np.isfinite(value.values[:: len(value) // _PROBES]).all())
 

@@ -10,7 +10,7 @@ import numpy as np
 from leapfit.formula.functions import FALSE, single_number, single_text
 from leapfit.formula.limits import MAX_SEQUENCE
 from leapfit.formula.times import durations_from_text, in_unit_of, is_time, on_one_scale, with_kind_of
-from leapfit.formula.values import Factor, Floats, Numbers, Value
+from leapfit.formula.values import Categorical, Floats, Numbers, Value
 
 _FUZZ = 1e-10  # of a step, so that rounding does not lose the last number
 _CALENDAR_STEP = re.compile(r"(?:([1-9]\d{0,3}) )?(day|week|month|quarter|year)s?")
@@ -31,7 +31,7 @@ def seq(
         from_, to = on_one_scale([from_, to])
     source = next((end for end in (from_, to) if end is not None), FALSE)
     start, stop, length = _number(from_, "from"), _number(to, "to"), _number(length_out, "length.out")
-    if isinstance(by, Factor) and isinstance(source, Numbers) and is_time(source):
+    if isinstance(by, Categorical) and isinstance(source, Numbers) and is_time(source):
         match = _CALENDAR_STEP.fullmatch(single_text(by, "by"))
         if match is None:
             by = durations_from_text(by)

@@ -15,7 +15,7 @@ from leapfit.formula.clock import (
     parse_instants,
     to_clock,
 )
-from leapfit.formula.values import DURATIONS, MOMENTS, Factor, Floats, Kind, Numbers, Value
+from leapfit.formula.values import DURATIONS, MOMENTS, Categorical, Floats, Kind, Numbers, Value
 
 _IN_DAYS = ("date", "days")
 
@@ -72,12 +72,12 @@ def in_unit_of(source: Value, value: Value) -> Value:
     return converted(value, source)
 
 
-def durations_from_text(text: Factor) -> Numbers:
+def durations_from_text(text: Categorical) -> Numbers:
     text = text.recoded(text.levels_in_use())
     return Numbers(text.spread(list(map(parse_duration, text.levels)), np.nan, np.float64), "seconds")
 
 
-def moments_from_text(text: Factor, zone: Zone) -> Numbers:
+def moments_from_text(text: Categorical, zone: Zone) -> Numbers:
     text = text.recoded(text.levels_in_use())
     return Numbers(text.spread(parse_instants(text.levels, zone), np.nan, np.float64), "datetime", zone=zone)
 
@@ -94,7 +94,7 @@ def on_one_scale(values: Sequence[Value]) -> list[Value]:
 
 
 def _on_scale(value: Value, like: Numbers) -> Numbers:
-    if isinstance(value, Factor):
+    if isinstance(value, Categorical):
         value = moments_from_text(value, like.zone) if is_moment(like) else durations_from_text(value)
     if is_time(value):
         return converted(value, like)

@@ -60,7 +60,7 @@ class Numbers:
 
 
 @dataclass(slots=True, eq=False)
-class Factor:
+class Categorical:
     """Codes into a list of levels, with -1 for NA. Text is held the same way, its levels in no order."""
 
     codes: NDArray[np.signedinteger[Any]]
@@ -77,7 +77,7 @@ class Factor:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def take(self, rows: Rows) -> Factor:
+    def take(self, rows: Rows) -> Categorical:
         return replace(self, codes=self.codes.take(rows))
 
     def missing(self) -> Mask:
@@ -91,17 +91,17 @@ class Factor:
         """The number of rows at each level."""
         return np.bincount(np.add(self.codes, 1, dtype=np.intp), minlength=len(self.levels) + 1)[1:]
 
-    def recoded(self, levels: Sequence[str]) -> Factor:
+    def recoded(self, levels: Sequence[str]) -> Categorical:
         """The same values as a factor with these levels. A value that is not among them becomes NA."""
         position = {level: i for i, level in enumerate(levels)}
         codes = self.spread([position.get(level, -1) for level in self.levels], -1, np.int32)
-        return Factor(codes, tuple(levels), self.ordered, contrast=self.contrast)
+        return Categorical(codes, tuple(levels), self.ordered, contrast=self.contrast)
 
     def levels_in_use(self) -> list[str]:
         return [level for level, count in zip(self.levels, self.counts().tolist(), strict=True) if count]
 
 
-Value = Numbers | Factor
+Value = Numbers | Categorical
 
 
 def constant(value: float, kind: Kind = "real") -> Numbers:
@@ -115,9 +115,9 @@ def logical(truth: NDArray[Any], missing: Mask | None = None) -> Numbers:
 
 def labelled(
     codes: NDArray[Any], labels: Sequence[str], *, ordered: bool = False, is_text: bool = False
-) -> Factor:
+) -> Categorical:
     """A factor from codes into labels that may repeat. Equal labels are one level."""
-    factor = Factor(codes, tuple(labels), ordered, is_text=is_text)
+    factor = Categorical(codes, tuple(labels), ordered, is_text=is_text)
     if len(set(labels)) == len(labels):
         return factor
     return replace(factor.recoded(list(dict.fromkeys(labels))), is_text=is_text)
@@ -145,9 +145,9 @@ def check_level_count(count: int) -> None:
         raise ValueError(f"it has {count:,} distinct values, and a factor may have {MAX_LEVELS:,} levels")
 
 
-def as_factor(value: Value) -> Factor:
+def as_factor(value: Value) -> Categorical:
     """R's `as.factor`: numbers in order of size, text in alphabetical order."""
-    if isinstance(value, Factor):
+    if isinstance(value, Categorical):
         if not value.is_text:
             return replace(value, object_type="", objects=None) if value.object_type else value
         check_level_count(len(value.levels))
@@ -161,14 +161,14 @@ def as_factor(value: Value) -> Factor:
 
 def texts(value: Value) -> list[str]:
     """The entries that are not NA, as text."""
-    factor = value if isinstance(value, Factor) else as_factor(value)
+    factor = value if isinstance(value, Categorical) else as_factor(value)
     return [factor.levels[code] for code in factor.codes.tolist() if code >= 0]
 
 
-def logical_factor(value: Numbers) -> Factor:
+def logical_factor(value: Numbers) -> Categorical:
     """A logical as a model sees it: with both levels, even if only one occurs."""
     codes = value.values if value.finite else np.nan_to_num(value.values, nan=-1)
-    return Factor(codes.astype(np.int32), LOGICAL_LEVELS)
+    return Categorical(codes.astype(np.int32), LOGICAL_LEVELS)
 
 
 def parse_number(text: str) -> float:

@@ -17,7 +17,7 @@ from leapfit.formula.parser import parse_trusted
 from leapfit.formula.sample import RowValues
 from leapfit.formula.split import Split, SplitDataset, splits_of
 from leapfit.formula.syntax import Call, Node
-from leapfit.formula.values import Factor, Numbers, Value
+from leapfit.formula.values import Categorical, Numbers, Value
 
 _NUMBERS_KEYS = ("values", "kind", "finite", "names", "zone", "is_bare")
 _FACTOR_KEYS = ("codes", "levels", "ordered", "is_text", "contrast", "object_type", "zone")
@@ -90,12 +90,13 @@ def design_from_state(state: State) -> Design:
 
 def _value_state(value: Value) -> State:
     return {
-        key: getattr(value, key) for key in (_FACTOR_KEYS if isinstance(value, Factor) else _NUMBERS_KEYS)
+        key: getattr(value, key)
+        for key in (_FACTOR_KEYS if isinstance(value, Categorical) else _NUMBERS_KEYS)
     }
 
 
 def _value_from_state(state: State) -> Value:
-    return Factor(**state) if "codes" in state else Numbers(**state)
+    return Categorical(**state) if "codes" in state else Numbers(**state)
 
 
 @lru_cache(maxsize=256)

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from scipy.special import ndtri
 
-from leapfit.formula.values import Factor, Floats
+from leapfit.formula.values import Categorical, Floats
 from leapfit.model import Model
 from leapfit.model.model import checked_model
 from leapfit.plot.canvas import BLUE, GREY, RED, AnyFigure, axes, chosen, name_axes, panels
@@ -179,7 +179,7 @@ def _is_balanced(model: Model) -> bool:
 def _by_levels(model: Model, name: str, y: Floats, extreme: Any, ax: Axes) -> Axes:
     """A column of residuals for each combination of levels that occurs, grouped by the first factor."""
     design = model.design
-    factors = [value for value in design.variables.values() if isinstance(value, Factor)]
+    factors = [value for value in design.variables.values() if isinstance(value, Categorical)]
     cell = np.zeros(len(y), np.intp)
     for factor in factors:
         cell = np.unique(cell * len(factor.levels) + factor.codes, return_inverse=True)[1]

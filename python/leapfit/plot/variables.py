@@ -20,7 +20,7 @@ from leapfit.formula.syntax import Name
 from leapfit.formula.values import (
     DURATIONS,
     MOMENTS,
-    Factor,
+    Categorical,
     Floats,
     Numbers,
     Value,
@@ -86,7 +86,7 @@ class Variable:
             (
                 len(variable.levels)
                 for label, variable in design.variables.items()
-                if isinstance(variable, Factor) and name in design.formula.predictors[label].names()
+                if isinstance(variable, Categorical) and name in design.formula.predictors[label].names()
             ),
             default=0,
         )

@@ -14,8 +14,7 @@ from leapfit.arrays import inputs
 from leapfit.arrays.factor import Factor
 from leapfit.formula import Sample
 from leapfit.formula.frames import read_vector
-from leapfit.formula.values import Factor as Levels
-from leapfit.formula.values import Mask, Rows
+from leapfit.formula.values import Categorical, Mask, Rows
 
 
 class Folds(NamedTuple):
@@ -97,7 +96,9 @@ def read_folds(folds: Any, seed: Any, counts: Mask, sample: Sample | None) -> Fo
     if (missing := value.missing()[given_at]).any():
         raise ValueError(f"folds has no label for the row at position {given_at[missing][0]}")
     labels = (
-        value.recoded(sorted(value.levels)).codes if isinstance(value, Levels) else value.values.squeeze()
+        value.recoded(sorted(value.levels)).codes
+        if isinstance(value, Categorical)
+        else value.values.squeeze()
     )
     if labels.ndim != 1:
         raise ValueError(f"folds must have one label per row, not shape {labels.shape}")
