@@ -17,7 +17,7 @@ from leapfit.formula.limits import MAX_COLUMNS
 from leapfit.formula.sample import Sample, check_finite, missing_rows, vector
 from leapfit.formula.syntax import Node
 from leapfit.formula.terms import Formula, Term
-from leapfit.formula.values import Categorical, Floats, Numbers, Rows, Value, as_factor, logical_factor
+from leapfit.formula.values import Categorical, Floats, Numbers, Positions, Value, as_factor, logical_factor
 
 INTERCEPT = "(Intercept)"
 
@@ -27,7 +27,7 @@ class NewRows(NamedTuple):
 
     columns: Columns
     offset: Floats | None
-    rows: Rows | None  # their positions, or None if all are complete
+    rows: Positions | None  # their positions, or None if all are complete
 
 
 class Design:

@@ -14,7 +14,7 @@ from leapfit.arrays.containers import UNNAMED_INDEX, as_data, check_dask_pairing
 from leapfit.arrays.inputs import BLOCK_CELLS
 from leapfit.formula.hints import column_hint
 from leapfit.formula.reading import is_scalar, read_column
-from leapfit.formula.values import Categorical, Mask, Numbers, Rows, Value
+from leapfit.formula.values import Categorical, Mask, Numbers, Positions, Value
 
 _COPY_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
 _SMALL_CELLS = 1_000_000  # data of this size are simply copied
@@ -97,7 +97,7 @@ def read_vector(
 ) -> Value:
     """A private copy of a value for each row, from outside the frame.
 
-    A Series is matched to `index` by label, and may lack the labels of rows that are not `needed`. Rows
+    A Series is matched to `index` by label, and may lack the labels of rows that are not `needed`. Positions
     without an index have their numbers as labels, as they do in a fit's results.
     """
     try:
@@ -123,7 +123,7 @@ def _aligned(vector: Any, index: pd.Index[Any] | None, n_rows: int, needed: Mask
         if len(value) != n_rows:
             raise ValueError(f"its length is {len(value):,}, but the data have {n_rows:,} rows")
         return value
-    rows: Rows = np.full(n_rows, -1)
+    rows: Positions = np.full(n_rows, -1)
     if vector.index.is_unique and vector.index.nlevels == index.nlevels:
         rows = vector.index.get_indexer(index)
     elif needed is not None and vector.index.equals(index[needed]):  # as a fit's results by row have

@@ -12,7 +12,7 @@ import numpy as np
 from leapfit.formula import clock
 from leapfit.formula.reading import read_column
 from leapfit.formula.times import in_seconds, is_duration, is_moment
-from leapfit.formula.values import Categorical, Numbers, Rows, Value, texts
+from leapfit.formula.values import Categorical, Numbers, Positions, Value, texts
 
 _TRIAL_ROWS = 500  # the most rows in a trial
 _TRIAL_ARGUMENTS = 4  # the most values whose extreme rows are tried
@@ -95,7 +95,7 @@ def works_by_row(
     return verdict
 
 
-def _trial_rows(values: Sequence[Value]) -> Iterator[Rows]:
+def _trial_rows(values: Sequence[Value]) -> Iterator[Positions]:
     """Half the rows in another order, and then single rows, which no statistic of the others can reach.
 
     The extreme and the missing rows are among them, because clipping and imputing change only those.

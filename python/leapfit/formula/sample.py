@@ -19,7 +19,16 @@ from leapfit.formula.reading import read_column
 from leapfit.formula.syntax import Name, Node
 from leapfit.formula.terms import Formula
 from leapfit.formula.times import check_same_unit
-from leapfit.formula.values import Categorical, Floats, Mask, Numbers, Rows, Value, as_numbers, logical_factor
+from leapfit.formula.values import (
+    Categorical,
+    Floats,
+    Mask,
+    Numbers,
+    Positions,
+    Value,
+    as_numbers,
+    logical_factor,
+)
 
 _PROBES = 500  # rows looked at before a long column is assumed complete
 _NARROW = 32  # terms
@@ -57,7 +66,7 @@ class Sample:
         self,
         dataset: Dataset,
         extras: Extras,
-        rows: Rows | None,
+        rows: Positions | None,
         n_missing: int,
         *,
         assumed_complete: bool = False,
@@ -77,7 +86,7 @@ class Sample:
             )
 
     @property
-    def positions(self) -> Rows:
+    def positions(self) -> Positions:
         return np.arange(self.n_rows) if self.rows is None else self.rows
 
     @cached_property

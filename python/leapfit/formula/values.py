@@ -18,7 +18,7 @@ from leapfit.formula.limits import MAX_LEVELS
 from leapfit.formula.syntax import number_text
 
 Floats = NDArray[np.float64]
-Rows = NDArray[np.intp]
+Positions = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
 # A date counts days and a datetime seconds, from 1970 in UTC, as R's Date and POSIXct do. A duration is
@@ -49,7 +49,7 @@ class Numbers:
     def __len__(self) -> int:
         return len(self.values)
 
-    def take(self, rows: Rows) -> Numbers:
+    def take(self, rows: Positions) -> Numbers:
         return Numbers(
             self.values.take(rows, axis=0), self.kind, self.finite, self.names, self.zone, self.is_bare
         )
@@ -77,7 +77,7 @@ class Categorical:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def take(self, rows: Rows) -> Categorical:
+    def take(self, rows: Positions) -> Categorical:
         return replace(self, codes=self.codes.take(rows))
 
     def missing(self) -> Mask:
@@ -87,7 +87,7 @@ class Categorical:
         """A value for each row, from a value for each level."""
         return np.array([*by_level, missing], dtype).take(self.codes)
 
-    def counts(self) -> Rows:
+    def counts(self) -> Positions:
         """The number of rows at each level."""
         return np.bincount(np.add(self.codes, 1, dtype=np.intp), minlength=len(self.levels) + 1)[1:]
 

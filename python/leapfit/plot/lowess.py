@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from leapfit.formula.values import Floats, Rows
+from leapfit.formula.values import Floats, Positions
 
 _SPAN = 2 / 3  # the share of the rows in each neighbourhood
 _ROBUST_PASSES = 3
@@ -43,7 +43,7 @@ def lowess(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     return x[corners], curve + level
 
 
-def _corners(x: Floats) -> Rows:
+def _corners(x: Floats) -> Positions:
     """The first row, and then each time the farthest within the spacing, or else the next larger."""
     found, spacing = [0], _SPACING * (x[-1] - x[0])
     while (here := x[found[-1]]) < x[-1]:
@@ -52,7 +52,7 @@ def _corners(x: Floats) -> Rows:
     return np.array(found)
 
 
-def _group_starts(u: Floats) -> Rows:
+def _group_starts(u: Floats) -> Positions:
     """Where the groups of rows start. A group is narrow, holds few rows or only ties, and splits no tie."""
     if len(u) <= _EXACT_ROWS:
         return np.arange(len(u))

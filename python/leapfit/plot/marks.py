@@ -16,7 +16,7 @@ from matplotlib.text import Annotation, Text
 from matplotlib.transforms import Bbox
 
 from leapfit.arrays.inputs import as_count
-from leapfit.formula.values import Floats, Rows
+from leapfit.formula.values import Floats, Positions
 from leapfit.plot.canvas import GREY, LITERAL
 
 ALL_DRAWN = 10_000  # rows
@@ -27,7 +27,7 @@ _DISTANCES = (3.5, 12, 24, 38)  # of a label from its point, in printer's points
 _DETOUR = 25  # how much farther a label goes to keep off a point, or its line off a label
 
 
-def visible_rows(coordinates: Sequence[Floats], cells: int = 300) -> Rows:
+def visible_rows(coordinates: Sequence[Floats], cells: int = 300) -> Positions:
     """The rows to draw: all that are finite or, if they are many, enough to give the same picture.
 
     Those are a row from each occupied cell of a grid with `cells` to a side, the extremes of each coordinate,
@@ -74,7 +74,7 @@ def reference_line(ax: Axes, y: float = 0) -> None:
     ax.axhline(y, color=GREY, linewidth=0.8, linestyle=":", label="_reference")
 
 
-def largest(scores: Floats, count: int) -> Rows:
+def largest(scores: Floats, count: int) -> Positions:
     """The rows of the `count` highest scores, the highest first. NaN is no score."""
     rows = np.flatnonzero(~np.isnan(scores))
     if 0 < as_count("labels", count, 0) < len(rows):
@@ -82,7 +82,7 @@ def largest(scores: Floats, count: int) -> Rows:
     return rows[np.argsort(-scores[rows], kind="stable")[:count]]
 
 
-def label_rows(ax: Axes, x: Floats, y: Floats, labels: pd.Index[Any], rows: Rows) -> None:
+def label_rows(ax: Axes, x: Floats, y: Floats, labels: pd.Index[Any], rows: Positions) -> None:
     """Write the index label of each of these rows by its point. Earlier rows get the better places."""
     rows = rows[np.isfinite(x[rows]) & np.isfinite(y[rows])]
     ax.margins(0.07, 0.12)

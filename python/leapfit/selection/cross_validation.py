@@ -19,7 +19,7 @@ from leapfit.arrays.search import check_searchable, search
 from leapfit.arrays.search_options import SearchOptions
 from leapfit.arrays.subsets import SearchInterrupted, Subsets
 from leapfit.arrays.term_rules import TermRules
-from leapfit.formula.values import Floats, Rows
+from leapfit.formula.values import Floats, Positions
 from leapfit.model import Model
 from leapfit.report import selection as text
 from leapfit.report.results import Result
@@ -84,7 +84,7 @@ def cv_subsets(
         rules = TermRules.of_columns(whole, names, **options)
     search_options = SearchOptions(threads=threads, **settings)
 
-    def factor_of(some: Rows) -> Factor:
+    def factor_of(some: Positions) -> Factor:
         most = thread_count(threads, len(some) * whole.n_columns)
         return Factor.of(rows.take(some), whole.intercept, whole.tolerance, most)
 
@@ -164,7 +164,7 @@ class CrossValidation(Result):
         Whether a limit kept an exhaustive search from proving its models best.
     """
 
-    size: Rows
+    size: Positions
     fold_errors: Floats
     fold_weights: Floats
     subsets: Any

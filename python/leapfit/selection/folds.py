@@ -14,28 +14,28 @@ from leapfit.arrays import inputs
 from leapfit.arrays.factor import Factor
 from leapfit.formula import Sample
 from leapfit.formula.frames import read_vector
-from leapfit.formula.values import Categorical, Mask, Rows
+from leapfit.formula.values import Categorical, Mask, Positions
 
 
 class Folds(NamedTuple):
     """Positions of rows that count. Without `train`, each fold trains on the test rows of all the others."""
 
-    test: list[Rows]
-    train: list[Rows] | None = None
+    test: list[Positions]
+    train: list[Positions] | None = None
 
     def unmerged(self) -> Folds:
         """The same folds, with their training rows listed."""
         others = (self.test[:i] + self.test[i + 1 :] for i in range(len(self.test)))
         return Folds(self.test, self.train or list(map(np.concatenate, others)))
 
-    def smallest_training_set(self) -> tuple[int, Rows]:
+    def smallest_training_set(self) -> tuple[int, Positions]:
         """The fold that trains on the fewest rows, and those rows."""
         if self.train is not None:
             return min(enumerate(self.train), key=lambda fold: len(fold[1]))
         fold = int(np.argmax(list(map(len, self.test))))
         return fold, np.concatenate(self.test[:fold] + self.test[fold + 1 :])
 
-    def factors(self, factor_of: Callable[[Rows], Factor]) -> Iterator[tuple[Factor, Factor]]:
+    def factors(self, factor_of: Callable[[Positions], Factor]) -> Iterator[tuple[Factor, Factor]]:
         """The factors of each fold's training and test rows. Folds that share out the rows read each once."""
         tests = list(map(factor_of, self.test))
         trains = _all_but_each(tests, None) if self.train is None else map(factor_of, self.train)
@@ -105,14 +105,14 @@ def read_folds(folds: Any, seed: Any, counts: Mask, sample: Sample | None) -> Fo
     return _by_label(pd.factorize(labels[given_at], sort=True)[0], rows)
 
 
-def _by_label(codes: Rows, rows: Rows) -> Folds:
+def _by_label(codes: Positions, rows: Positions) -> Folds:
     sizes = np.bincount(codes)
     if len(sizes) < 2:
         raise ValueError("folds must have at least two different labels")
     return Folds(np.split(rows[np.argsort(codes, kind="stable")], np.cumsum(sizes)[:-1]))
 
 
-def _by_pairs(pairs: Iterable[Any], row_at: Rows, rows: Rows) -> Folds:
+def _by_pairs(pairs: Iterable[Any], row_at: Positions, rows: Positions) -> Folds:
     trains, tests = [], []
     for i, pair in enumerate(pairs):
         if not hasattr(pair, "__len__") or len(pair) != 2:
@@ -128,10 +128,10 @@ def _by_pairs(pairs: Iterable[Any], row_at: Rows, rows: Rows) -> Folds:
     return Folds(tests, None if shared_out else trains)
 
 
-def _rows_of(name: str, part: Any, row_at: Rows) -> Rows:
+def _rows_of(name: str, part: Any, row_at: Positions) -> Positions:
     """Positions, which may repeat, or a mask."""
     mask, given = inputs.as_mask(name, part, len(row_at)), np.asarray(part)
-    rows: Rows = row_at[given.ravel() if given.dtype.kind in "iu" else mask]
+    rows: Positions = row_at[given.ravel() if given.dtype.kind in "iu" else mask]
     if not (rows >= 0).any():
         raise ValueError(f"{name} has no row that counts")
     return rows[rows >= 0]

@@ -15,7 +15,7 @@ from leapfit.arrays.wide import MOST_COLUMNS
 from leapfit.formula import Design, Term
 from leapfit.formula.coding import term_block
 from leapfit.formula.hints import suggestion
-from leapfit.formula.values import Rows
+from leapfit.formula.values import Positions
 from leapfit.inference._arguments import one_of
 from leapfit.inference.scopes import own_terms
 
@@ -27,7 +27,7 @@ class Space(NamedTuple):
 
     by: str
     labels: list[str]
-    of_column: Rows  # the unit of each of the design's columns
+    of_column: Positions  # the unit of each of the design's columns
     forced_in: list[int]  # with all that they need
     forced_out: list[int]
     needs: dict[int, list[int]]  # directly, at least
@@ -92,7 +92,7 @@ def _term_reader(design: Design) -> Callable[[str, Any], set[int]]:
     return units
 
 
-def _column_reader(design: Design, labels: list[str], of_column: Rows) -> Callable[[str, Any], set[int]]:
+def _column_reader(design: Design, labels: list[str], of_column: Positions) -> Callable[[str, Any], set[int]]:
     """The same for units that are named by their labels, by a column's name, or by the label of a term."""
     known = dict(zip(design.names[design.intercept :], of_column.tolist(), strict=True))
     known |= {label: unit for unit, label in enumerate(labels)}
