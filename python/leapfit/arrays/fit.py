@@ -22,7 +22,7 @@ from leapfit.arrays.statistics import per_df, statistic, stored
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
-    from leapfit.arrays.inputs import Design, Floats, Tolerance
+    from leapfit.arrays.inputs import Floats, Predictors, Tolerance
 
 _MOST_ENTRIES_COPIED = 1 << 20
 _LEAST_ENTRIES_SHARED = 100_000  # between threads, in copying
@@ -206,7 +206,7 @@ class Fit(Solution):
     def _weights(self) -> Floats | float:
         return 1.0 if self._rows.weights is None else self._rows.weights
 
-    def _x(self) -> Design:
+    def _x(self) -> Predictors:
         """X, once it is known to be what was fitted."""
         x, shift = self._rows.x, self._solved.shift
         if self._fingerprint is None:

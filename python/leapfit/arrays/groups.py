@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from numpy.typing import ArrayLike, NDArray
 
-    from leapfit.arrays.inputs import Design, Floats, Tolerance
+    from leapfit.arrays.inputs import Floats, Predictors, Tolerance
 
 
 class _Deficient(NamedTuple):
@@ -140,7 +140,7 @@ class GroupFits(Fits):
             "deficient": None if self._deficient is None else self._deficient._asdict(),
         }
 
-    def _undetermined(self, x: Design, group: NDArray[np.intp]) -> NDArray[np.intp]:
+    def _undetermined(self, x: Predictors, group: NDArray[np.intp]) -> NDArray[np.intp]:
         """The positions of the rows whose prediction rests on an aliased coefficient of their group."""
         fields = self._stacked
         is_deficient = fields.rank[group] < len(fields.unit_std_err)

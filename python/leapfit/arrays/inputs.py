@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
 Floats: TypeAlias = "NDArray[np.float64]"
-Design: TypeAlias = "NDArray[Any] | Columns"
+Predictors: TypeAlias = "NDArray[Any] | Columns"
 Tolerance: TypeAlias = "float | Floats"
 
 # The rank rule's tolerance for float32 and float16, by type code. Each is a little less than its epsilon.
@@ -33,7 +33,7 @@ _READ_IN_PLACE = frozenset(map(np.dtype, "f8 f4 f2 i8 i4 i2 i1 u8 u4 u2 u1 b1".s
 class Rows(NamedTuple):
     """The checked data of a regression. The core finds values that are not finite as it reads them."""
 
-    x: Design
+    x: Predictors
     y: NDArray[Any]
     weights: Floats | None
 
@@ -56,7 +56,7 @@ def as_rows(x: ArrayLike | Columns, y: ArrayLike, weights: ArrayLike | None) -> 
 
 def checked_rows(
     x: ArrayLike | Columns, y: ArrayLike, weights: ArrayLike | None
-) -> tuple[Design, NDArray[Any], Floats | None]:
+) -> tuple[Predictors, NDArray[Any], Floats | None]:
     if not (type(x) is type(y) is np.ndarray and weights is None):
         containers.check_dask_pairing({"X": x, "y": y, "weights": weights})
         x, y, weights = map(containers.as_data, ("X", "y", "weights"), (x, y, weights))
@@ -73,7 +73,7 @@ def checked_rows(
     return design, response, None if weights is None else as_weights(weights, n)
 
 
-def as_design(x: ArrayLike | Columns) -> Design:
+def as_design(x: ArrayLike | Columns) -> Predictors:
     if type(x) is not np.ndarray:
         if isinstance(x, Columns):
             return x
@@ -154,7 +154,7 @@ def check_weights(weights: Floats) -> None:
     _refuse_first("weights", weights < 0, "a negative value", weights)
 
 
-def refuse_non_finite(name: str, values: Design) -> None:
+def refuse_non_finite(name: str, values: Predictors) -> None:
     array = values.dense() if isinstance(values, Columns) else values
     _refuse_first(name, ~np.isfinite(array), "a value that is not finite", array)
 
@@ -169,7 +169,7 @@ def _refuse_first(name: str, bad: NDArray[np.bool], what: str, values: NDArray[A
     raise ValueError(f"{name} has {what}{shown}{' at ' * bool(where)}{where}") from None
 
 
-def as_tolerance(tol: float | None, x: Design, intercept: bool) -> Tolerance:
+def as_tolerance(tol: float | None, x: Predictors, intercept: bool) -> Tolerance:
     """The rank rule's tolerance: one for all columns, or one for the intercept and each column."""
     if tol is not None:
         return checked_tol(tol)
@@ -194,7 +194,7 @@ def checked_tol(tol: float) -> float:
     return float(tol)
 
 
-def as_intercept(intercept: object, x: Design) -> bool:
+def as_intercept(intercept: object, x: Predictors) -> bool:
     """The `intercept` argument, without which X must have a column."""
     if not as_flag("intercept", intercept) and x.shape[1] == 0:
         raise ValueError(f"X has no columns (its shape is {x.shape}) and intercept is False: nothing to fit")

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
     from leapfit.arrays.factor import Factor
-    from leapfit.arrays.inputs import Design, Floats
+    from leapfit.arrays.inputs import Floats, Predictors
 
 Interval = Literal["confidence", "prediction"] | None
 
@@ -175,7 +175,7 @@ class Solution(Statistics, _stored.Stored):
             blank_undetermined(found, self._undetermined(x), stacklevel + 1, labels)
         return found
 
-    def _undetermined(self, x: Design) -> NDArray[np.intp]:
+    def _undetermined(self, x: Predictors) -> NDArray[np.intp]:
         """The positions of the rows whose prediction rests on an aliased coefficient."""
         factor, threads = self.factor, thread_count(self._threads)
         return _core.undetermined_rows(
@@ -184,7 +184,7 @@ class Solution(Statistics, _stored.Stored):
 
     def _with_uncertainty(
         self,
-        x: Design,
+        x: Predictors,
         fitted: Floats,
         interval: Interval,
         level: float,
@@ -213,7 +213,7 @@ class Solution(Statistics, _stored.Stored):
             parts.append(np.multiply.outer(np.sqrt(variance), self.sigma))
         return np.stack(parts, axis=-1)
 
-    def _leverage_of(self, x: Design) -> tuple[Design, bool, Floats, Floats]:
+    def _leverage_of(self, x: Predictors) -> tuple[Predictors, bool, Floats, Floats]:
         return x, self.intercept, self._solved.shift, self._solved.inverse
 
     def __repr__(self) -> str:
@@ -254,7 +254,9 @@ def _new_variance(weights: ArrayLike | None, n_rows: int) -> Floats | float:
         return 1 / checked
 
 
-def rows_to_predict(X: ArrayLike | Columns, n_columns: int, names: labels.Names, **by_row: object) -> Design:
+def rows_to_predict(
+    X: ArrayLike | Columns, n_columns: int, names: labels.Names, **by_row: object
+) -> Predictors:
     """Check new rows against the fit's columns, and against other arguments with a value for each."""
     X = containers.as_data("X", X)
     x = as_new_rows(X, n_columns)
@@ -263,7 +265,7 @@ def rows_to_predict(X: ArrayLike | Columns, n_columns: int, names: labels.Names,
     return x
 
 
-def as_new_rows(X: ArrayLike | Columns, n_columns: int) -> Design:
+def as_new_rows(X: ArrayLike | Columns, n_columns: int) -> Predictors:
     """Check the shape of new rows. A 1-D X is a column if the fit has one, and otherwise a row."""
     x = inputs.as_design(X)
     if isinstance(x, np.ndarray) and x.shape == (n_columns, 1) and np.ndim(X) == 1:  # type: ignore[arg-type]
@@ -273,7 +275,7 @@ def as_new_rows(X: ArrayLike | Columns, n_columns: int) -> Design:
     return x
 
 
-def predict_rows(x: Design, intercept: bool, shift: Floats, coef: Floats, threads: int | None) -> Floats:
+def predict_rows(x: Predictors, intercept: bool, shift: Floats, coef: Floats, threads: int | None) -> Floats:
     """Predictions with a column for each column of the shifted problem's coefficients."""
     fitted = _core.predict(x, intercept, shift, coef, thread_count(threads, x.shape[0] * coef.size))
     if not np.isfinite(fitted).all():

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from leapfit import _core
     from leapfit.arrays.factor import Factor
-    from leapfit.arrays.inputs import Design, Floats
+    from leapfit.arrays.inputs import Floats, Predictors
     from leapfit.arrays.solution import Solution
 
 
@@ -164,7 +164,7 @@ class Subsets:
             self._blank_undetermined(predictions, x)
         return predictions
 
-    def _blank_undetermined(self, predictions: Floats, x: Design) -> None:
+    def _blank_undetermined(self, predictions: Floats, x: Predictors) -> None:
         undetermined = np.zeros(predictions.shape, bool)
         for model in np.flatnonzero(self.aliased.any(axis=1)).tolist():
             columns = np.flatnonzero(self.which[model]).tolist()
