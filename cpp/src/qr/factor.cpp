@@ -49,7 +49,7 @@ simd::Pack median(simd::Pack* values, int count) {
 }
 
 // The rows as the QR sees them: shifted, with columns scaled if `scale` is not empty, and weighted.
-struct Rows {
+struct ScaledRows {
   const Problem& problem;
   const Vector& shift;
   Vector scale = {};
@@ -100,9 +100,9 @@ void absorb_factor(const Matrix& other, Matrix& r, Absorber& absorber, int threa
 
 // A leaf folds in its blocks one by one. Rounding error grows with their number, and merges cost less with
 // it.
-class Tree {
+class ReductionTree {
  public:
-  explicit Tree(const Rows& rows)
+  explicit ReductionTree(const ScaledRows& rows)
       : rows_(rows),
         design_(rows.problem.design()),
         cols_(rows.problem.table.cols()),
@@ -148,27 +148,27 @@ class Tree {
     });
   }
 
-  const Rows& rows_;
+  const ScaledRows& rows_;
   Index design_, cols_, blocks_, leaf_blocks_;
 };
 
 // Each strip does the same arithmetic on the design columns, so their parts of r fit together.
-void reduce(const Rows& rows, Absorber& absorber, int threads, Matrix& r) {
-  if (strips_in(rows.problem) == 1) return Tree(rows).reduce(absorber, threads, r);
+void reduce(const ScaledRows& rows, Absorber& absorber, int threads, Matrix& r) {
+  if (strips_in(rows.problem) == 1) return ReductionTree(rows).reduce(absorber, threads, r);
   const Index design = rows.problem.design();
   r.resize(design + 1, rows.problem.table.cols());
   for_each_strip(rows.problem, threads, [&](const Strip& strip, int its_threads) {
     const Vector shift = strip.entries_of(rows.shift);
     Absorber own(strip.problem.table.rows, design, shift.size());
     Matrix part;
-    Tree({strip.problem, shift, strip.entries_of(rows.scale)}).reduce(own, its_threads, part);
+    ReductionTree({strip.problem, shift, strip.entries_of(rows.scale)}).reduce(own, its_threads, part);
     if (strip.first == 0) r.leftCols(design) = part.leftCols(design);
     r.middleCols(design + strip.first, strip.problem.responses) = part.rightCols(strip.problem.responses);
   });
 }
 
 // The scales that make each column's largest entry moderate. Costs a pass.
-Vector moderating_scales(const Rows& rows) {
+Vector moderating_scales(const ScaledRows& rows) {
   const Table& table = rows.problem.table;
   Vector largest = Vector::Zero(table.cols());
   Block block(table.rows, table.cols());
@@ -248,7 +248,7 @@ void Factorizer::operator()(const Problem& problem, int threads, Factor& factor)
   const double mean_weight = summarize_weights(problem, factor);
   factor.shift.setZero(cols);
   if (problem.intercept && factor.nobs > 0) find_centre(problem, mean_weight, factor.shift);
-  Rows rows{problem, factor.shift};
+  ScaledRows rows{problem, factor.shift};
 
   if (keeps_rows(n, problem.design())) {
     factor.r.resize(n, cols);
@@ -275,7 +275,7 @@ bool Factorizer::extend(Factor& factor, const Problem& more) {
   if (factor.intercept && weight > r(0, 0) * r(0, 0)) return false;  // the shift would not be central
 
   const auto block = absorber_.start(n);
-  Rows{more, factor.shift}.load(0, block);
+  ScaledRows{more, factor.shift}.load(0, block);
   for (Index j = 0; j < r.cols(); ++j) {
     double size = 0;
     for (Index i = 0; i < n; ++i) size += std::abs(block(i, j));
