@@ -12,9 +12,12 @@ std::optional<ListedArrays> listed(const py::tuple& fields, py::handle tolerance
                                    const std::vector<Term>& terms, Index max_size, Index most_models) {
   const Factor factor = as_factor(fields);
   const Vector tolerances = as_tolerance(tolerance, factor.design());
-  const auto poll = [thread = PyThreadState_Get()] { with_gil(thread, check_signals); };
+  const StopToken stop([thread = PyThreadState_Get()] {
+    with_gil(thread, check_signals);
+    return false;
+  });
   auto listing =
-      without_gil([&] { return list_subsets(factor, tolerances, terms, max_size, most_models, poll); });
+      without_gil([&] { return list_subsets(factor, tolerances, terms, max_size, most_models, stop); });
   if (!listing) return std::nullopt;
   return ListedArrays(std::move(*listing));
 }

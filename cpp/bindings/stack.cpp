@@ -1,4 +1,4 @@
-#include "leapfit/stack.hpp"
+#include "leapfit/batch.hpp"
 
 #include "convert.hpp"
 #include "gil.hpp"
@@ -48,7 +48,7 @@ py::tuple lstsq_stack(const py::array& x, const py::array& y, py::handle toleran
   py::array_t<double> coef({count, m, p}), rss({count, m});
   double *const coef_out = coef.mutable_data(), *const rss_out = rss.mutable_data();
   Indices rank = without_gil([&] {
-    Solutions s = fit_stack(first, count, select, tolerances, threads);
+    Solutions s = fit_batch(first, count, select, tolerances, threads);
     for (Index i = 0; i < count; ++i) {
       write_coef(s.coef.col(i).data(), s.unit_std_err.col(i).data(), p, m, coef_out + i * m * p);
     }

@@ -4,10 +4,10 @@
 // Nothing is ever downdated, so errors do not grow along the way.
 #pragma once
 
-#include <functional>
 #include <optional>
 
 #include "leapfit/ranking.hpp"
+#include "leapfit/stop_token.hpp"
 
 namespace leapfit {
 
@@ -22,11 +22,11 @@ struct Listing {
 
 // Every candidate (see terms.hpp) of up to `max_size` terms, from size 0 and in dictionary order. If `terms`
 // is empty, each column but the intercept is a term. O(p k) flops for each last column of a model of k, from
-// p. If the rules allow more than `most_models` subsets, it returns nothing, and has fitted nothing. `poll`
-// is called every few ms, and may throw.
+// p. If the rules allow more than `most_models` subsets, it returns nothing, and has fitted nothing. It
+// reads `stop` every few milliseconds, and throws Stopped.
 std::optional<Listing> list_subsets(const Factor& factor, const VectorIn& tolerance,
                                     const std::vector<Term>& terms, Index max_size, Index most_models,
-                                    const std::function<void()>& poll);
+                                    const StopToken& stop);
 
 // For each model, the length of the weighted leave-one-out residuals: the root of PRESS. It is NaN if a row
 // has a hat value of 1. `factor` is that of `problem`. A model costs O(n k) for each of its k columns that

@@ -5,7 +5,7 @@
 namespace leapfit {
 namespace {
 
-constexpr Index kFlopsPerPoll = 1 << 22;
+constexpr Index kFlopsBetweenStopChecks = 1 << 22;
 
 // Whether a term that is redundant in a set is so in every set that holds it.
 bool redundancy_persists(const TermRules& rules) { return !rules.hierarchical() && !rules.recoded(); }
@@ -28,7 +28,7 @@ class Lister {
     listing_.which.setZero(most_models, factor.design() - factor.intercept);
   }
 
-  Listing run(SubsetWalk walk, const std::function<void()>& poll) {
+  Listing run(SubsetWalk walk, const StopToken& stop) {
     Index flops = 0;
     bool more = true;
     while (more) {
@@ -41,9 +41,9 @@ class Lister {
       const Index columns = fitter_.rank() + 1;
       const Index width = terms.empty() ? 1 : rules_.width(terms.back());
       flops += scaled_.rows() * columns * (fitter_.has_aliased() ? columns + width : width);
-      if (flops > kFlopsPerPoll) {
+      if (flops > kFlopsBetweenStopChecks) {
         flops = 0;
-        poll();
+        stop.throw_if_requested();
       }
       more = redundant && stays_redundant(terms) ? walk.skip() : walk.advance();
     }
@@ -98,7 +98,7 @@ class Lister {
 
 std::optional<Listing> list_subsets(const Factor& factor, const VectorIn& tolerance,
                                     const std::vector<Term>& terms, Index max_size, Index most_models,
-                                    const std::function<void()>& poll) {
+                                    const StopToken& stop) {
   const TermRules rules(factor, terms);
   if (redundancy_persists(rules)) {  // then each free term of a candidate adds to its rank
     max_size = std::min(max_size, length(rules.forced()) + factor.nobs - factor.intercept);
@@ -106,7 +106,7 @@ std::optional<Listing> list_subsets(const Factor& factor, const VectorIn& tolera
   const SubsetWalk walk(rules, max_size);
   const Index count = count_allowed(walk, most_models);
   if (count > most_models) return std::nullopt;
-  return Lister(factor, tolerance, rules, count).run(walk, poll);
+  return Lister(factor, tolerance, rules, count).run(walk, stop);
 }
 
 }  // namespace leapfit

@@ -67,32 +67,32 @@ struct ScaledRows {
   Index rows_in(Index block) const { return std::min(kBlockRows, problem.table.rows - block * kBlockRows); }
 };
 
-// Folds blocks 0 to count - 1 into r in order; fill(b, absorber) starts block b. With several threads each
+// Folds blocks 0 to count - 1 into r in order; fill(b, updater) starts block b. With several threads each
 // block follows the one before it tile by tile, which does the same arithmetic as one thread.
 template <class Fill>
-void absorb_blocks(Index count, Matrix& r, Absorber& absorber, int threads, const Fill& fill) {
+void add_blocks(Index count, Matrix& r, QrUpdater& updater, int threads, const Fill& fill) {
   if (threads == 1 || count == 1) {
-    for (Index b = 0; b < count; ++b) fill(b, absorber), absorber.absorb(r);
+    for (Index b = 0; b < count; ++b) fill(b, updater), updater.update(r);
     return;
   }
   std::vector<std::atomic<Index>> columns_done(count);
   parallel_for(count, threads, [&] {
-    return [&, own = Absorber(kBlockRows, r.rows() - 1, r.cols())](Index b) mutable {
+    return [&, own = QrUpdater(kBlockRows, r.rows() - 1, r.cols())](Index b) mutable {
       fill(b, own);
-      for (Index column = own.first_tile(); column < r.cols(); column += Absorber::kTile) {
+      for (Index column = own.first_tile(); column < r.cols(); column += QrUpdater::kTile) {
         while (b > 0 && columns_done[b - 1].load(std::memory_order_acquire) <= column)
           std::this_thread::yield();
-        own.absorb_tile(column, r);
-        columns_done[b].store(column + Absorber::kTile, std::memory_order_release);
+        own.update_tile(column, r);
+        columns_done[b].store(column + QrUpdater::kTile, std::memory_order_release);
       }
     };
   });
 }
 
 // Folds the rows of another factor into r, passing over the zeros of a triangular one.
-void absorb_factor(const Matrix& other, Matrix& r, Absorber& absorber, int threads) {
+void add_factor(const Matrix& other, Matrix& r, QrUpdater& updater, int threads) {
   const bool triangular = other.rows() == r.rows();
-  absorb_blocks(blocks_in(other.rows()), r, absorber, threads, [&](Index b, Absorber& into) {
+  add_blocks(blocks_in(other.rows()), r, updater, threads, [&](Index b, QrUpdater& into) {
     const Index first = b * kBlockRows, count = std::min(kBlockRows, other.rows() - first);
     into.start(count, triangular ? first : 0) = other.middleRows(first, count);
   });
@@ -109,17 +109,17 @@ class ReductionTree {
         blocks_(blocks_in(rows.problem.table.rows)),
         leaf_blocks_(std::max(std::clamp<Index>(blocks_ / 8, 4, 16), blocks_in(24 * design_))) {}
 
-  void reduce(Absorber& absorber, int threads, Matrix& r) const {
+  void reduce(QrUpdater& updater, int threads, Matrix& r) const {
     threads = threads_for(2.0 * blocks_ * kBlockRows * (design_ + 4) * (2 * cols_ - design_), threads);
     int depth = 0;
     while (threads > 1 && (1 << depth) < 16 * threads && (blocks_ >> depth) > leaf_blocks_) ++depth;
-    const bool pipelined = (1 << depth) < 4 * threads && design_ >= 4 * Absorber::kTile;
-    if (depth == 0 || pipelined) return subtree(0, blocks_, absorber, pipelined ? threads : 1, r);
+    const bool pipelined = (1 << depth) < 4 * threads && design_ >= 4 * QrUpdater::kTile;
+    if (depth == 0 || pipelined) return subtree(0, blocks_, updater, pipelined ? threads : 1, r);
 
     std::vector<Matrix> parts(Index{1} << depth);
     std::vector<std::atomic<bool>> half_done(parts.size());  // by merge, at the place of its second half
     parallel_for(length(parts), threads, [&] {
-      return [&, own = Absorber(kBlockRows, design_, cols_)](Index part) mutable {
+      return [&, own = QrUpdater(kBlockRows, design_, cols_)](Index part) mutable {
         Index first = 0, end = blocks_;
         for (int level = depth - 1; level >= 0; --level)
           (part >> level & 1 ? first : end) = (first + end) / 2;
@@ -127,7 +127,7 @@ class ReductionTree {
         // Whoever finishes the second half of a merge does it.
         for (Index gap = 1; gap < length(parts) && half_done[part | gap].exchange(true); gap *= 2) {
           part &= ~gap;
-          absorb_factor(parts[part + gap], parts[part], own, 1);
+          add_factor(parts[part + gap], parts[part], own, 1);
         }
       };
     });
@@ -135,15 +135,15 @@ class ReductionTree {
   }
 
  private:
-  void subtree(Index first, Index end, Absorber& absorber, int threads, Matrix& r) const {
+  void subtree(Index first, Index end, QrUpdater& updater, int threads, Matrix& r) const {
     if (end - first > leaf_blocks_) {
       Matrix second;
-      subtree(first, (first + end) / 2, absorber, threads, r);
-      subtree((first + end) / 2, end, absorber, threads, second);
-      return absorb_factor(second, r, absorber, threads);
+      subtree(first, (first + end) / 2, updater, threads, r);
+      subtree((first + end) / 2, end, updater, threads, second);
+      return add_factor(second, r, updater, threads);
     }
     resize_in_huge_pages(r, design_ + 1, cols_).setZero();
-    absorb_blocks(end - first, r, absorber, threads, [&](Index b, Absorber& into) {
+    add_blocks(end - first, r, updater, threads, [&](Index b, QrUpdater& into) {
       rows_.load((first + b) * kBlockRows, into.start(rows_.rows_in(first + b)));
     });
   }
@@ -153,13 +153,13 @@ class ReductionTree {
 };
 
 // Each strip does the same arithmetic on the design columns, so their parts of r fit together.
-void reduce(const ScaledRows& rows, Absorber& absorber, int threads, Matrix& r) {
-  if (strips_in(rows.problem) == 1) return ReductionTree(rows).reduce(absorber, threads, r);
+void reduce(const ScaledRows& rows, QrUpdater& updater, int threads, Matrix& r) {
+  if (strips_in(rows.problem) == 1) return ReductionTree(rows).reduce(updater, threads, r);
   const Index design = rows.problem.design();
   r.resize(design + 1, rows.problem.table.cols());
   for_each_strip(rows.problem, threads, [&](const Strip& strip, int its_threads) {
     const Vector shift = strip.entries_of(rows.shift);
-    Absorber own(strip.problem.table.rows, design, shift.size());
+    QrUpdater own(strip.problem.table.rows, design, shift.size());
     Matrix part;
     ReductionTree({strip.problem, shift, strip.entries_of(rows.scale)}).reduce(own, its_threads, part);
     if (strip.first == 0) r.leftCols(design) = part.leftCols(design);
@@ -259,10 +259,10 @@ void Factorizer::operator()(const Problem& problem, int threads, Factor& factor)
   }
 
   // Checking the result is far cheaper than checking the data.
-  reduce(rows, absorber_, threads, factor.r);
+  reduce(rows, updater_, threads, factor.r);
   if (!needs_scaling(factor)) return;
   rows.scale = moderating_scales(rows);
-  if ((rows.scale.array() != 1).any()) reduce(rows, absorber_, threads, factor.r);
+  if ((rows.scale.array() != 1).any()) reduce(rows, updater_, threads, factor.r);
   undo_scaling(factor, rows.scale);
 }
 
@@ -274,7 +274,7 @@ bool Factorizer::extend(Factor& factor, const Problem& more) {
   const double weight = n * summarize_weights(more, counts);
   if (factor.intercept && weight > r(0, 0) * r(0, 0)) return false;  // the shift would not be central
 
-  const auto block = absorber_.start(n);
+  const auto block = updater_.start(n);
   ScaledRows{more, factor.shift}.load(0, block);
   for (Index j = 0; j < r.cols(); ++j) {
     double size = 0;
@@ -282,7 +282,7 @@ bool Factorizer::extend(Factor& factor, const Problem& more) {
     for (Index i = 0; i < std::min(j + 1, r.rows()); ++i) size += std::abs(r(i, j));
     if (size != 0 && !is_moderate(size)) return false;
   }
-  absorber_.absorb(r);
+  updater_.update(r);
   factor.nobs += counts.nobs, factor.log_weights += counts.log_weights;
   return true;
 }
@@ -315,15 +315,15 @@ Factor merge(const Factor& a, const Factor& b) {
     if (scale[j] != 1) upper.col(j) *= scale[j], lower.col(j) *= scale[j];
   }
 
-  Absorber absorber(design + 1, design, cols);
+  QrUpdater updater(design + 1, design, cols);
   if (upper.rows() < lower.rows()) upper.swap(lower);
   if (upper.rows() > design) {
     both.r = std::move(upper);
   } else {
     both.r = Matrix::Zero(design + 1, cols);
-    absorb_factor(upper, both.r, absorber, 1);
+    add_factor(upper, both.r, updater, 1);
   }
-  absorb_factor(lower, both.r, absorber, 1);
+  add_factor(lower, both.r, updater, 1);
   undo_scaling(both, scale);
   return both;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "leapfit/factor.hpp"
-#include "qr/householder.hpp"
+#include "qr/qr_updater.hpp"
 
 namespace leapfit {
 
@@ -10,7 +10,7 @@ class Factorizer {
  public:
   // For problems with the columns of this one, and no more rows.
   explicit Factorizer(const Problem& largest)
-      : absorber_(largest.table.rows, largest.design(), largest.table.cols()) {}
+      : updater_(largest.table.rows, largest.design(), largest.table.cols()) {}
 
   void operator()(const Problem& problem, int threads, Factor& factor);
 
@@ -21,7 +21,7 @@ class Factorizer {
  private:
   void find_centre(const Problem& problem, double mean_weight, Vector& centre);
 
-  Absorber absorber_;
+  QrUpdater updater_;
   Table sample_;
   Matrix sample_values_;
 };

@@ -5,8 +5,8 @@
 // own. So the basis spans every subset, and is well conditioned although the columns are not.
 #pragma once
 
+#include "leapfit/stop_token.hpp"
 #include "search/projected_problem.hpp"
-#include "stop_token.hpp"
 
 namespace leapfit::search {
 

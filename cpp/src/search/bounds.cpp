@@ -50,7 +50,7 @@ void couple_drops(Node& node) {
   const int m = node.count;
   alignas(64) double sizes[kMostInverseColumns];
   for (int j = 0; j < m; j += kStep) {
-    const Doubles size = load(node.live + j) / sqrt(load(node.inverse_gram.diagonal + j));
+    const Doubles size = load(node.column_mask + j) / sqrt(load(node.inverse_gram.diagonal + j));
     store(sizes + j, size);
     store(node.weights + j, size | sign_bit(load(node.inverse_gram.products + j)));
   }
@@ -96,14 +96,14 @@ void GroupAggregator::operator()(const Node& node, double* values) {
   for (int i = 0; i < node.count; ++i) totals_[term(i)] = {0, 0};
   for (int i = 0; i < node.count; ++i) {
     totals_[term(i)].sum += values[i];
-    totals_[term(i)].size += node.counted[i];
+    totals_[term(i)].size += node.column_sizes[i];
   }
   for (int i = 0; i < node.count; ++i) values[i] = totals_[term(i)].sum / totals_[term(i)].size;
 }
 
 void Prices::sort(const Node& node, double base) {
   double* sorted = floors_ + 1;
-  sort_roughly(values_, node.counted, node.count, sorted);
+  sort_roughly(values_, node.column_sizes, node.count, sorted);
   floors_[0] = base;
   std::partial_sum(floors_, sorted + node.free_size, floors_);
 }

@@ -90,7 +90,7 @@ int Enumerator::screen_triple(const Node& node, double needed) {
   const int height = simd::round_up(m, kAtOnce);
   scale_.assign(width, 0), scaled_products_.assign(width, 0);
   for (int j = 0; j < m; j += kStep) {
-    const Doubles scale = load(node.live + j) * (1 + kSingleMargin / 2) / sqrt(load(&diagonal_[j]));
+    const Doubles scale = load(node.column_mask + j) * (1 + kSingleMargin / 2) / sqrt(load(&diagonal_[j]));
     store(&scale_[j], scale);
     store(&scaled_products_[j], scale * load(node.gram.products + j) * (1 / std::sqrt(needed)));
   }

@@ -1,8 +1,8 @@
 // Forward and backward selection, by reflections. They respect every rule.
 #pragma once
 
+#include "leapfit/stop_token.hpp"
 #include "search/projected_problem.hpp"
-#include "stop_token.hpp"
 
 namespace leapfit::search {
 

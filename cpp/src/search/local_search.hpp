@@ -4,10 +4,10 @@
 
 #include <random>
 
+#include "leapfit/stop_token.hpp"
 #include "search/deadline.hpp"
 #include "search/incumbents.hpp"
 #include "search/term_model.hpp"
-#include "stop_token.hpp"
 
 namespace leapfit::search {
 

@@ -49,8 +49,9 @@ void Node::lay_out() {
   const Index needed = kVectors * stride + (1 + has_inverse) * area + Floats::kCount;  // reads may run over
   if (length(storage_) < needed) storage_.resize(needed);
   double* next = storage_.data();
-  for (double** vector : {&gram.diagonal, &inverse_gram.diagonal, &gram.products, &inverse_gram.products,
-                          &live, &counted, &weights, &coupling, &duals[0], &duals[1], &ids_, &pivot_}) {
+  for (double** vector :
+       {&gram.diagonal, &inverse_gram.diagonal, &gram.products, &inverse_gram.products, &column_mask,
+        &column_sizes, &weights, &coupling, &duals[0], &duals[1], &ids_, &pivot_}) {
     *vector = next, next += stride;
   }
   gram.matrix = next, inverse_gram.matrix = next + area;
@@ -80,12 +81,12 @@ void Node::build(const SearchSpace& space, const ProjectedProblem& problem, cons
   std::fill_n(storage_.data(), 2 * stride, 1.0);
   for (int i = 0; i < count; ++i) {
     ids_[i] = static_cast<double>(problem.columns[i]);
-    live[i] = 1;
-    counted[i] = space.sized_by_rank() || problem.starts[problem.places[i]] == i;
+    column_mask[i] = 1;
+    column_sizes[i] = space.sized_by_rank() || problem.starts[problem.places[i]] == i;
   }
 
   using Entries = Eigen::Map<Vector>;
-  const auto matrix_of = [&](const Side& side) {
+  const auto matrix_of = [&](const GramSystem& side) {
     return Eigen::Map<Matrix, 0, Eigen::OuterStride<>>(side.matrix, count, count,
                                                        Eigen::OuterStride<>(stride));
   };
@@ -127,7 +128,7 @@ void Node::decorrelate_terms(const TermRules& rules) {
 
 // Gaussian elimination among the term's rows, which the columns then mirror.
 void Node::decorrelate(const std::vector<int>& positions) {
-  Side& side = inverse_gram;
+  GramSystem& side = inverse_gram;
   const auto row_of = [&](int at) { return side.matrix + Index{at} * stride; };
   for (auto pivot = positions.begin(); pivot != positions.end(); ++pivot) {
     const double* source = row_of(*pivot);
@@ -149,7 +150,7 @@ void Node::decorrelate(const std::vector<int>& positions) {
   }
 }
 
-void Node::adopt(const Node& from) {
+void Node::copy_vectors(const Node& from) {
   static_cast<NodeState&>(*this) = from;
   gram.rss = from.gram.rss, inverse_gram.rss = from.inverse_gram.rss;
   lay_out();
@@ -160,7 +161,7 @@ void Node::adopt(const Node& from) {
 }
 
 void Node::copy(const Node& from) {
-  adopt(from);
+  copy_vectors(from);
   for (int i = 0; i < count; ++i) {
     std::copy_n(from.row(from.gram, i), stride, gram.matrix + Index{i} * stride);
     if (has_inverse)
@@ -169,8 +170,8 @@ void Node::copy(const Node& from) {
 }
 
 void Node::fix(const Node& from, int at) {
-  if (this != &from) adopt(from);
-  size += counted[at] > 0;
+  if (this != &from) copy_vectors(from);
+  size += column_sizes[at] > 0;
   if (!has_inverse) {
     coupling_valid = false;
   } else if (coupling_valid) {
@@ -189,18 +190,19 @@ void Node::drop(int at) {
   remove(*this, at, has_inverse && !imprecise ? &Node::inverse_gram : nullptr, &Node::gram, 1);
 }
 
-void Node::remove(const Node& from, int at, Side Node::* eliminated, Side Node::* omitted, double sign) {
-  free_size -= counted[at] > 0;
+void Node::remove(const Node& from, int at, GramSystem Node::* eliminated, GramSystem Node::* omitted,
+                  double sign) {
+  free_size -= column_sizes[at] > 0;
   const int last = count - 1;
   double inverse = 0;
   if (eliminated) {
-    Side& side = this->*eliminated;
+    GramSystem& side = this->*eliminated;
     const double* source = from.row(from.*eliminated, at);
     inverse = 1 / side.diagonal[at];
     const double times = side.products[at] * inverse;
     side.rss += sign * times * side.products[at];
     for (int j = 0; j < count; j += kStep) {
-      const Doubles entry = load(source + j) * load(live + j);
+      const Doubles entry = load(source + j) * load(column_mask + j);
       store(pivot_ + j, entry);
       store(side.products + j, less_product(load(side.products + j), entry, times));
       store(side.diagonal + j, less_product(load(side.diagonal + j), entry, entry * inverse));

@@ -31,7 +31,7 @@ inline void clip_sizes(int& lo, int& hi, int fixed_size, int full_size, Index te
   if (terms_left < 0) hi = -1;
 }
 
-struct Side {
+struct GramSystem {
   double *matrix, *diagonal, *products;
   double rss;
 };
@@ -53,7 +53,7 @@ struct NodeState {
 
   bool coupling_valid = false;
   bool perspective = false;  // H is scaled so that I - H is positive definite, and that bound is in use
-  int tuned_count = 0;       // `count` when that scale was last chosen
+  int count_at_scaling = 0;  // `count` when that scale was last chosen
   double levels[2] = {};     // with `duals`: where the perspective bounds of `lo` and `hi` left off
 };
 
@@ -81,23 +81,25 @@ class Node : public NodeState {
   bool open() const { return lo <= hi; }
   void close() { hi = -1; }
   Index column(int at) const { return static_cast<Index>(ids_[at]); }
-  const double* row(const Side& side, int at) const { return side.matrix + Index{at} * stride; }
+  const double* row(const GramSystem& side, int at) const { return side.matrix + Index{at} * stride; }
   Index bytes() const { return length(storage_) * Index{sizeof(double)}; }
 
-  Side gram{};
-  Side inverse_gram{};
+  GramSystem gram{};
+  GramSystem inverse_gram{};
   int stride = 0;
-  double* live;     // 1, and 0 in the padding
-  double* counted;  // what each column adds to the size: 0 for the further columns of a term that counts once
-  double* weights;  // from above: sign(coefficient) / sqrt(H_ii)
-  double* coupling;  // how strongly the other columns can work with this one: see bounds.hpp
+  double* column_mask;   // 1, and 0 in the padding
+  double* column_sizes;  // what each column adds to the size: 0 for the further columns of a term that counts
+                         // once
+  double* weights;       // from above: sign(coefficient) / sqrt(H_ii)
+  double* coupling;      // how strongly the other columns can work with this one: see bounds.hpp
   double* duals[2];
 
  private:
   void lay_out();
   void decorrelate(const std::vector<int>& positions);
-  void adopt(const Node& from);
-  void remove(const Node& from, int at, Side Node::* eliminated, Side Node::* omitted, double sign);
+  void copy_vectors(const Node& from);
+  void remove(const Node& from, int at, GramSystem Node::* eliminated, GramSystem Node::* omitted,
+              double sign);
 
   Buffer<double> storage_;
   double *ids_, *pivot_;

@@ -86,7 +86,8 @@ void Tree::offer_survivors(const Node& node, int added) {
     }
     // Where sizes count columns, a survivor may have only part of a term.
     int size = 0;
-    for (int i = 0; i < node.count; ++i) size += node.counted[i] > 0 && contains(terms, term_at(node, i));
+    for (int i = 0; i < node.count; ++i)
+      size += node.column_sizes[i] > 0 && contains(terms, term_at(node, i));
     if (size == added) offer(joined(fixed_terms(node), terms));
   }
 }
@@ -115,11 +116,12 @@ bool Tree::scale_is_worthwhile(const Node& node) const {
   using namespace tuning;
   if (limits_[node.lo] == kInfinity) return false;
   if (node.perspective) {
-    const bool shrunk = node.count >= kRescaleColumns && node.count <= kRescaleShrinkage * node.tuned_count;
+    const bool shrunk =
+        node.count >= kRescaleColumns && node.count <= kRescaleShrinkage * node.count_at_scaling;
     return shrunk && bound_gap(node, prices_[0], node.lo) >= kRescaleGap * marginal_price(node);
   }
-  const bool tried = node.tuned_count > 0;
-  if (tried && node.count > kRetryShrinkage * node.tuned_count) return false;
+  const bool tried = node.count_at_scaling > 0;
+  if (tried && node.count > kRetryShrinkage * node.count_at_scaling) return false;
   const int middle = (node.lo + node.hi) / 2;
   const int dropped = node.size + node.free_size - middle;
   const double highest_price = prices_[0].lower_bound(dropped) - prices_[0].lower_bound(dropped - 1);
@@ -135,7 +137,7 @@ void Tree::choose_scale_and_bound(Node& node) {
   const int middle = (node.lo + node.hi) / 2;
   work_ += tuning::kWorkBetweenPolls;
   node.decorrelate_terms(space_.rules);
-  perspective_.tune(node);
+  perspective_.choose_scale(node);
 
   node.lo = middle;
   perspective_.price(node, 0, limits_[middle], prices_[0]);
@@ -163,7 +165,7 @@ bool Tree::score_by_prices(const Node& node) {
   }
   if (!node.perspective) drop_below[0] = -kInfinity;  // the drop bound rules out too few to repay the updates
 
-  const Side& side = node.inverse_gram;
+  const GramSystem& side = node.inverse_gram;
   Doubles found = 0.0;
   for (int j = 0; j < node.count; j += kStep) {
     const Doubles first = load(prices_[0].values() + j);
@@ -172,7 +174,7 @@ bool Tree::score_by_prices(const Node& node) {
     const Doubles too_costly_alone = load(side.diagonal + j) * (highest_limit - side.rss) < coef * coef;
     const Doubles needed = ((keep_above[0] < first) & (keep_above[1] < other)) | too_costly_alone;
     const Doubles useless = (first < drop_below[0]) & (other < drop_below[1]);
-    const Doubles score = ((needed & 2.0) - (useless & 1.0)) * load(node.live + j);
+    const Doubles score = ((needed & 2.0) - (useless & 1.0)) * load(node.column_mask + j);
     store(&scores_[j], score);
     found |= score;
   }
@@ -213,7 +215,7 @@ void Tree::score_branches(const Node& node) {
       const Doubles both = add_product(gain, z, z);
       score = abs(z) * load(node.coupling + j) * load(node.coupling + j) * both * sqrt(both);
     }
-    store(&scores_[j], score + (load(node.live + j) - 1.0));  // the padding scores -1
+    store(&scores_[j], score + (load(node.column_mask + j) - 1.0));  // the padding scores -1
   }
   if (!structured_) return;
 
@@ -246,7 +248,7 @@ int Tree::branch_strongly(const Node& node) {
     trial_.lo = size;
     trial_.hi = size;
     perspective_.price(trial_, 0, limits_[size], prices_[0]);
-    perspective_.tune(trial_);
+    perspective_.choose_scale(trial_);
     perspective_.price(trial_, 0, limits_[size], prices_[0]);
     return std::pow(std::max(bound_gap(trial_, prices_[0], size), 0.0), 3);
   };

@@ -34,7 +34,7 @@ void Perspective::price(Node& node, int end, double limit, Prices& prices) {
     combine_rows(node.inverse_gram.matrix, node.stride, m, m, [&](int i) { return u[i]; }, b);
     Doubles paid = 0.0;
     for (int j = 0; j < m; j += kStep) {
-      const Doubles dual = load(u + j), moved = load(b + j) * load(node.live + j), g = dual - moved;
+      const Doubles dual = load(u + j), moved = load(b + j) * load(node.column_mask + j), g = dual - moved;
       const Doubles beta = load(node.inverse_gram.products + j), slope = beta + g,
                     reflected = slope + slope - dual;
       paid = add_product(paid, dual, add_product(g, dual, 1e-12));  // the addition outweighs rounding
@@ -55,7 +55,7 @@ void Perspective::price(Node& node, int end, double limit, Prices& prices) {
       Doubles total = 0.0, slope = 0.0, capped = 0.0;
       for (int j = 0; j < m; j += kStep) {
         const Doubles ratio = load(sizes_ + j) * inverse, share = clamp_to_unit(ratio - 1.0),
-                      counted = load(node.counted + j);
+                      counted = load(node.column_sizes + j);
         store(shares_[end] + j, share);
         total = add_product(total, share, counted);
         slope += (ratio * counted) & (abs(ratio - 1.5) < 0.5);
@@ -142,7 +142,7 @@ bool Perspective::dominates(int count, int width) {
   return true;
 }
 
-void Perspective::tune(Node& node) {
+void Perspective::choose_scale(Node& node) {
   const int m = node.count, width = padded<float>(m);
   const bool fresh = !node.perspective;
   const auto rescale = [&](const double* by) {
@@ -151,7 +151,7 @@ void Perspective::tune(Node& node) {
       for (int j = 0; j < m; j += kStep) store(h + j, load(h + j) * (load(by + j) * by[i]));
     }
     for (int j = 0; j < m; j += kStep) {
-      const Doubles live = load(node.live + j), scale = load(by + j) + (1.0 - live);
+      const Doubles live = load(node.column_mask + j), scale = load(by + j) + (1.0 - live);
       store(node.inverse_gram.products + j, load(node.inverse_gram.products + j) * scale);
       store(node.inverse_gram.diagonal + j, load(node.inverse_gram.diagonal + j) * (scale * scale));
       for (double* vector : {node.weights, node.duals[0], node.duals[1]})
@@ -160,7 +160,7 @@ void Perspective::tune(Node& node) {
   };
   if (fresh) {
     for (int j = 0; j < m; j += kStep)
-      store(sizes_ + j, load(node.live + j) / sqrt(load(node.inverse_gram.diagonal + j)));
+      store(sizes_ + j, load(node.column_mask + j) / sqrt(load(node.inverse_gram.diagonal + j)));
     rescale(sizes_);
     for (double* dual : node.duals) std::fill_n(dual, m, 0.0);
     node.levels[0] = node.levels[1] = 0;
@@ -192,7 +192,7 @@ void Perspective::tune(Node& node) {
   for (int i = 0; i < m; ++i) sizes_[i] = 1 / std::sqrt(diagonal_[i] * 1.001);
   std::fill(sizes_ + m, sizes_ + padded<double>(m), 0.0);
   rescale(sizes_);
-  node.perspective = true, node.tuned_count = m;
+  node.perspective = true, node.count_at_scaling = m;
 }
 
 }  // namespace leapfit::search

@@ -24,7 +24,7 @@ class Perspective {
 
   // Rescales H, to give most room to the columns that the last calls of `price` left undecided.
   // About m^3 / 6 multiply-adds.
-  void tune(Node& node);
+  void choose_scale(Node& node);
 
   // After `price`: the coefficients of the relaxed solution.
   const double* coefficients(int end) const { return coefficients_[end]; }

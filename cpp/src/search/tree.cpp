@@ -51,7 +51,7 @@ void Tree::visit(int depth) {
     if (node.hi - node.lo >= sizes) {
       child.copy(node);
       child.hi = node.lo + sizes - 1;
-      child.tuned_count *= 2;  // so that it chooses a scale for its own sizes
+      child.count_at_scaling *= 2;  // so that it chooses a scale for its own sizes
       node.lo = child.hi + 1;
       visit_child(depth + 1);
     } else {
@@ -222,7 +222,7 @@ void Tree::raise_root_bounds(bool strongly) {
   if (!strongly) return;
 
   trial_.copy(node);
-  perspective_.tune(trial_);
+  perspective_.choose_scale(trial_);
   for (; trial_.open() && !shared_.stop.requested(); ++trial_.lo) {
     const double limit = rss_limit(shared_.incumbents.cutoff(trial_.lo), node.unit, node.margin);
     perspective_.price(trial_, 0, limit, prices_[0]);

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "leapfit/stack.hpp"
+#include "leapfit/batch.hpp"
 
 namespace leapfit {
 

@@ -1,8 +1,8 @@
 // Fits that share no rows.
 #include <numeric>
 
+#include "batch/fitter.hpp"
 #include "leapfit/estimable.hpp"
-#include "stack/fitter.hpp"
 
 namespace leapfit {
 namespace {
@@ -21,7 +21,7 @@ void for_each_fit(const Problem& problem, Index count, const VectorIn& tolerance
 
 }  // namespace
 
-Solutions fit_stack(const Problem& first, Index count, const std::function<void(Index, Problem&)>& select,
+Solutions fit_batch(const Problem& first, Index count, const std::function<void(Index, Problem&)>& select,
                     const VectorIn& tolerance, int threads) {
   Solutions out(first, count, {});
   const int across =

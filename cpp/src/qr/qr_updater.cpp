@@ -1,4 +1,4 @@
-#include "qr/householder.hpp"
+#include "qr/qr_updater.hpp"
 
 #include <cmath>
 
@@ -6,7 +6,7 @@ namespace leapfit {
 namespace {
 
 using namespace simd;
-using Panel = Absorber::Panel;
+using Panel = QrUpdater::Panel;
 
 // Columns updated at once: kWidth * kTargets accumulators and their operands must fit in the registers.
 constexpr int kTargets = kLanes >= 8 || EIGEN_ARCH_ARM64 ? 6 : 3;
@@ -103,17 +103,17 @@ void take_steps(Columns v, Columns b, Index rows, const Steps* steps) {
 
 }  // namespace
 
-Absorber::Absorber(Index rows, Index design, Index cols)
+QrUpdater::QrUpdater(Index rows, Index design, Index cols)
     : design_(design), block_(rows, cols), panels_(design / Panel::kWidth + 1) {}
 
-Block::View Absorber::start(Index rows, Index first_column) {
+Block::View QrUpdater::start(Index rows, Index first_column) {
   padded_rows_ = round_up(rows);
   first_tile_ = first_column / kTile * kTile;
   if (padded_rows_ > rows) block_.top(padded_rows_).bottomRows(padded_rows_ - rows).setZero();
   return block_.top(rows);
 }
 
-void Absorber::absorb_tile(Index column, Matrix& triangle) {
+void QrUpdater::update_tile(Index column, Matrix& triangle) {
   auto block = block_.top(padded_rows_);
   const Columns b{block.data(), block.outerStride()}, r{triangle.data(), triangle.outerStride()};
   const Index end = std::min(column + kTile, triangle.cols());

@@ -1,4 +1,4 @@
-// Many fits in one call: a stack of problems, the groups of a table's rows, or its windows.
+// Many fits in one call: a batch of problems, the groups of a table's rows, or its windows.
 //
 // Each fit is what `factorize` and `solve` give, and has the same bits on any number of threads. All throw
 // BadValue as `factorize` does.
@@ -30,7 +30,7 @@ struct Solutions {
 };
 
 // Fits `count` problems. select(i, problem) turns a copy of `first` into problem i, of the same shape.
-Solutions fit_stack(const Problem& first, Index count, const std::function<void(Index, Problem&)>& select,
+Solutions fit_batch(const Problem& first, Index count, const std::function<void(Index, Problem&)>& select,
                     const VectorIn& tolerance, int threads);
 
 // Fits the rows of each group, where group[i] is that of row i and lies from 0 to count - 1.

@@ -1,5 +1,5 @@
-// Rolling and expanding windows, by halving runs of them. The method is described in stack.hpp.
-#include "stack/fitter.hpp"
+// Rolling and expanding windows, by halving runs of them. The method is described in batch.hpp.
+#include "batch/fitter.hpp"
 
 namespace leapfit {
 namespace {

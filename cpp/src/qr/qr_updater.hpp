@@ -10,12 +10,12 @@
 
 namespace leapfit {
 
-class Absorber {
+class QrUpdater {
  public:
   static constexpr Index kTile = 12;
 
   // For blocks of up to `rows` rows. Of the `cols` columns, the first `design` get reflectors.
-  Absorber(Index rows, Index design, Index cols);
+  QrUpdater(Index rows, Index design, Index cols);
 
   // Starts a block and returns it to be filled. Its columns before `first_column` are zero and are not read.
   Block::View start(Index rows, Index first_column = 0);
@@ -24,10 +24,10 @@ class Absorber {
   Index first_tile() const { return first_tile_; }
 
   // Folds the tile that starts at `column` into r, after the tiles to its left.
-  void absorb_tile(Index column, Matrix& r);
+  void update_tile(Index column, Matrix& r);
 
-  void absorb(Matrix& r) {
-    for (Index column = first_tile_; column < r.cols(); column += kTile) absorb_tile(column, r);
+  void update(Matrix& r) {
+    for (Index column = first_tile_; column < r.cols(); column += kTile) update_tile(column, r);
   }
 
   // Reflector k is I - tau v v', where v is `head` in row k of R and column k of the block below.

@@ -1,7 +1,7 @@
 // One thread's means of making fits and recording them.
 #pragma once
 
-#include "leapfit/stack.hpp"
+#include "leapfit/batch.hpp"
 #include "qr/factorizer.hpp"
 #include "qr/solver.hpp"
 

@@ -13,7 +13,8 @@ struct Stopped {};
 class StopToken {
  public:
   StopToken() = default;
-  // `poll` is asked at each reading, on the reader's thread, whether to make the request.
+  // `poll` is asked at each reading, on the reader's thread, whether to make the request. What it throws
+  // reaches the reader.
   explicit StopToken(std::function<bool()> poll) : poll_(std::move(poll)) {}
 
   void request() const { requested_.store(true, std::memory_order_relaxed); }
