@@ -35,7 +35,7 @@ _STAR_TABLE = (
 _CROSS_VALIDATION = ("size", "fold_errors", "fold_weights", "subsets", "unproved", "fold_norms")
 
 KINDS = {
-    "factor": Kind("leapfit.arrays.factor", "Factor"),
+    "factor": Kind("leapfit.arrays.factor", "RFactor"),
     "solution": Kind("leapfit.arrays.solution", "Solution"),
     "fit": Kind("leapfit.arrays.fit", "Fit"),
     "fits": Kind("leapfit.arrays.stack", "Fits"),

@@ -23,7 +23,7 @@ from dask.base import compute
 from dask.delayed import Delayed, delayed
 
 from leapfit.arrays import containers, inputs, labels
-from leapfit.arrays.factor import Factor
+from leapfit.arrays.factor import RFactor
 from leapfit.arrays.runtime import thread_count
 
 _SHUFFLE = re.compile(r"(\w+shuffle|hashjoinp2p)-")  # how the keys of a shuffle's outputs start
@@ -64,7 +64,7 @@ class _NotAlike(Exception):
 
 def factor_of(
     X: Any, y: Any, weights: Any, intercept: bool, tol: float | None, threads: int | None
-) -> Factor:
+) -> RFactor:
     """Compute the factor of the rows on Dask's current scheduler.
 
     X is a Dask array or data frame; `y` and `weights` may also be in memory. `threads` is for each task, and
@@ -260,7 +260,7 @@ def _have_equal_labels(first: Any, second: Any) -> bool:
     return not (labels.is_pandas(first) and labels.is_pandas(second)) or first.index.equals(second.index)
 
 
-def _factorize_if_alike(block: int, settings: _Settings, x: Any, *others: Any) -> Factor | None:
+def _factorize_if_alike(block: int, settings: _Settings, x: Any, *others: Any) -> RFactor | None:
     if not all(len(other) == len(x) for other in others):
         raise _NotAlike
     if not all(_have_equal_labels(*pair) for pair in combinations((x, *others), 2)):
@@ -270,7 +270,7 @@ def _factorize_if_alike(block: int, settings: _Settings, x: Any, *others: Any) -
 
 def _factorize_parts(
     block: int, settings: _Settings, parts: dict[str, list[_Rows]], apart: list[tuple[str, str]]
-) -> Factor:
+) -> RFactor:
     rows = {name: _joined(own) for name, own in parts.items()}
     _check_labels(rows, apart, f" in block {block} of the rows")
     return _factorize(block, settings, *(own.values for own in rows.values()))
@@ -302,25 +302,25 @@ def _labels_prove_pairing(first: _Rows, second: _Rows) -> bool:
     return bool(first.values.index.is_unique and first.values.index.equals(second.values.index))
 
 
-def _factorize(block: int, settings: _Settings, x: Any, y: Any, weights: Any = None) -> Factor:
+def _factorize(block: int, settings: _Settings, x: Any, y: Any, weights: Any = None) -> RFactor:
     intercept, tol, threads = settings
     try:
         # As arrays, because the labels have been checked, by a rule that knows of blocks.
         weights = None if weights is None else inputs.as_real("weights", weights)
         rows = inputs.as_rows(x, inputs.as_real("y", y), weights)
         inputs.as_intercept(intercept, rows.x)
-        return Factor.of(rows, intercept, inputs.as_tolerance(tol, rows.x, intercept), threads)
+        return RFactor.of(rows, intercept, inputs.as_tolerance(tol, rows.x, intercept), threads)
     except ValueError as error:
         raise ValueError(f"in block {block} of the rows, {error}") from None
 
 
-def _reduce(parts: list[Any]) -> Factor | None:
+def _reduce(parts: list[Any]) -> RFactor | None:
     while len(parts) > 1:  # pairwise, which keeps rounding error low, and in an order that is fixed
         pairs = zip(parts[::2], parts[1::2], strict=False)
         parts = [delayed(_merge)(*pair) for pair in pairs] + parts[len(parts) // 2 * 2 :]
-    factor: Factor | None = parts[0].compute() if parts else None
+    factor: RFactor | None = parts[0].compute() if parts else None
     return factor
 
 
-def _merge(first: Factor | None, second: Factor | None) -> Factor | None:
+def _merge(first: RFactor | None, second: RFactor | None) -> RFactor | None:
     return first.merge(second) if first and second else first or second

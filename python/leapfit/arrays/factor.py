@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from leapfit.arrays.solution import Solution
 
 
-class Factor(NamedTuple):
+class RFactor(NamedTuple):
     """The fields of the core's factor (see cpp/include/leapfit/factor.hpp), and the rank rule's tolerance.
 
     `weighted` is whether any row has a weight other than 0 or 1.
@@ -32,7 +32,7 @@ class Factor(NamedTuple):
     weighted: bool
 
     @classmethod
-    def of(cls, rows: Rows, intercept: bool, tolerance: Tolerance, threads: int) -> Factor:
+    def of(cls, rows: Rows, intercept: bool, tolerance: Tolerance, threads: int) -> RFactor:
         try:
             return cls(*_core.factorize(*rows, intercept, threads), tolerance, has_weights(rows))
         except _core.BadValue:
@@ -68,7 +68,7 @@ class Factor(NamedTuple):
             design = np.array([0] * intercept + [j + self.intercept for j in chosen], dtype=np.intp)
         return Solution(self, _core.solve(self[:6], design, self.tolerance), intercept, design, several)
 
-    def merge(self, other: Factor) -> Factor:
+    def merge(self, other: RFactor) -> RFactor:
         """The factor of the rows of both."""
         if (self.n_columns, *self[2:4]) != (other.n_columns, *other[2:4]):
             raise ValueError("factors must have the same columns, responses and intercept to be merged")
@@ -76,13 +76,13 @@ class Factor(NamedTuple):
             merged = _core.merge(self[:6], other[:6])
         except _core.BadValue:
             raise ValueError(TOO_LARGE) from None
-        return Factor(*merged, np.maximum(self.tolerance, other.tolerance), self.weighted or other.weighted)
+        return RFactor(*merged, np.maximum(self.tolerance, other.tolerance), self.weighted or other.weighted)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _stored.reduce("factor", self._asdict())
 
     @classmethod
-    def _from_state(cls, state: _stored.State) -> Factor:
+    def _from_state(cls, state: _stored.State) -> RFactor:
         return cls(**state)
 
 

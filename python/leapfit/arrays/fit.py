@@ -12,7 +12,7 @@ from leapfit import _core, _stored
 from leapfit.arrays import inputs, labels
 from leapfit.arrays.columns import Column, Columns
 from leapfit.arrays.estimable import blank_undetermined
-from leapfit.arrays.factor import Factor, has_weights
+from leapfit.arrays.factor import RFactor, has_weights
 from leapfit.arrays.inputs import Rows
 from leapfit.arrays.runtime import thread_count
 from leapfit.arrays.sandwich import robust_covariance
@@ -161,7 +161,7 @@ class Fit(Solution):
             rows.refuse_bad_value()
         Solution.__init__(
             self,
-            tuple.__new__(Factor, (*factor, tolerance, has_weights(rows))),
+            tuple.__new__(RFactor, (*factor, tolerance, has_weights(rows))),
             solved,
             intercept,
             None,

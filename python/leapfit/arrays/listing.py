@@ -15,7 +15,7 @@ from leapfit.arrays.subsets import Found, Subsets
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from leapfit.arrays.factor import Factor
+    from leapfit.arrays.factor import RFactor
     from leapfit.arrays.term_rules import TermRules
 
 MOST_LISTED = 1 << 22  # models
@@ -25,11 +25,11 @@ _PRESS_OVERHEAD = 40  # of a model, in columns
 _LEAST_BATCH = 16  # models
 
 
-def most_models(factor: Factor) -> int:
+def most_models(factor: RFactor) -> int:
     return min(MOST_LISTED, _MOST_FLAGS // max(factor.n_columns, 1))
 
 
-def list_subsets(factor: Factor, rules: TermRules, max_size: int | None) -> Subsets | None:
+def list_subsets(factor: RFactor, rules: TermRules, max_size: int | None) -> Subsets | None:
     """Every candidate from size 1, by size and then RSS, and with no coefficients. None if too many."""
     listing = _core.list_subsets(
         factor=factor[:6],
@@ -46,7 +46,7 @@ def list_subsets(factor: Factor, rules: TermRules, max_size: int | None) -> Subs
 
 
 def press_norms(
-    rows: inputs.Rows, factor: Factor, which: NDArray[np.bool], threads: int | None
+    rows: inputs.Rows, factor: RFactor, which: NDArray[np.bool], threads: int | None
 ) -> inputs.Floats:
     """The root of each model's PRESS, given its flags for the columns that are not aliased."""
     norms = np.empty(len(which))

@@ -12,7 +12,7 @@ from leapfit import _core
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
-    from leapfit.arrays.factor import Factor
+    from leapfit.arrays.factor import RFactor
     from leapfit.arrays.term_rules import TermRules
 
 CriterionName: TypeAlias = Literal["aic", "aicc", "bic", "ebic", "cp", "adj_r_squared"]
@@ -51,7 +51,7 @@ def core_criterion(criterion: Criterion, nobs: float | None = None) -> _core.Cri
 class Ranking:
     """The order of models on one factor, by a checked criterion, or with None by size and then RSS."""
 
-    def __init__(self, factor: Factor, criterion: Criterion = None, rules: TermRules | None = None) -> None:
+    def __init__(self, factor: RFactor, criterion: Criterion = None, rules: TermRules | None = None) -> None:
         self._core = _core.Ranking(
             factor=factor[:6],
             tolerance=factor.tolerance,

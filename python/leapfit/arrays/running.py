@@ -9,7 +9,7 @@ import numpy as np
 
 from leapfit import _core, _stored
 from leapfit.arrays import containers, inputs, labels
-from leapfit.arrays.factor import Factor
+from leapfit.arrays.factor import RFactor
 from leapfit.arrays.inputs import Rows
 from leapfit.arrays.runtime import thread_count
 from leapfit.arrays.solution import as_new_rows
@@ -25,8 +25,8 @@ _LEAST_BATCH = 512  # rows
 
 
 class _Level(NamedTuple):
-    factor: Factor  # of at most half as many rows as the level before
-    total: Factor  # of this level and all before it
+    factor: RFactor  # of at most half as many rows as the level before
+    total: RFactor  # of this level and all before it
 
 
 class _Layout(NamedTuple):
@@ -102,7 +102,7 @@ class RunningQR(_stored.Stored):
                     self._layout = joint
                     return self
         threads = thread_count(self._threads, rows.y.size * (self.n_columns + 2))
-        self._include(Factor.of(rows, self.intercept, tolerance, threads), layout, "X", "y")
+        self._include(RFactor.of(rows, self.intercept, tolerance, threads), layout, "X", "y")
         return self
 
     def merge(self, other: RunningQR) -> Self:
@@ -123,7 +123,7 @@ class RunningQR(_stored.Stored):
         return self
 
     @property
-    def factor(self) -> Factor:
+    def factor(self) -> RFactor:
         """The triangular factor of all the rows so far."""
         with self._lock:
             factor = self._total()
@@ -198,20 +198,20 @@ class RunningQR(_stored.Stored):
             self._waiting = 0
         return True
 
-    def _waiting_factor(self) -> Factor:
+    def _waiting_factor(self) -> RFactor:
         table, p = self._buffer[: self._waiting], self.n_columns
         rows = Rows(table[:, :p], table[:, p:-1], table[:, -1])
-        return Factor.of(
+        return RFactor.of(
             rows, self.intercept, self._waiting_tolerance, thread_count(self._threads, table.size)
         )
 
-    def _include(self, factor: Factor, layout: _Layout, x: str, y: str) -> None:
+    def _include(self, factor: RFactor, layout: _Layout, x: str, y: str) -> None:
         with self._lock:
             joint = self._joint_layout(layout, x, y)
             self._push(factor)
             self._layout = joint
 
-    def _push(self, factor: Factor) -> None:
+    def _push(self, factor: RFactor) -> None:
         if factor.nobs == 0:
             return
         levels = self._levels.copy()
@@ -219,7 +219,7 @@ class RunningQR(_stored.Stored):
             factor = levels.pop().factor.merge(factor)
         self._levels = [*levels, _Level(factor, levels[-1].total.merge(factor) if levels else factor)]
 
-    def _total(self) -> Factor | None:
+    def _total(self) -> RFactor | None:
         total = self._levels[-1].total if self._levels else None
         if not self._waiting:
             return total

@@ -10,7 +10,7 @@ import numpy as np
 
 from leapfit import _core
 from leapfit.arrays import inputs, wide
-from leapfit.arrays.factor import Factor
+from leapfit.arrays.factor import RFactor
 from leapfit.arrays.progress import Progress, Reporter, warn_caller
 from leapfit.arrays.ranking import Criterion, core_criterion
 from leapfit.arrays.runtime import thread_count
@@ -112,7 +112,7 @@ def best_subsets(
         rows = inputs.as_rows(X, y, weights)
         intercept = inputs.as_flag("intercept", intercept)
         wide.refuse_too_many_columns(rows.x.shape[1], method)
-        factor = Factor.of(
+        factor = RFactor.of(
             rows, intercept, inputs.as_tolerance(tol, rows.x, intercept), thread_count(threads)
         )
     return search_factor(
@@ -135,7 +135,7 @@ def best_subsets(
 
 
 def search_factor(
-    factor: Factor, *, names: inputs.Names = None, started: float | None = None, **keywords: Any
+    factor: RFactor, *, names: inputs.Names = None, started: float | None = None, **keywords: Any
 ) -> Subsets:
     """`best_subsets` on a factor. `keywords` are its rules, and the fields of `SearchOptions`."""
     given_rules = {name: keywords.pop(name) for name in RULE_KEYWORDS if name in keywords}
@@ -144,7 +144,7 @@ def search_factor(
     return search(factor, TermRules.of_columns(factor, names, **given_rules), options, names, started=started)
 
 
-def check_searchable(factor: Factor, names: Sequence[str] | None, response: str = "y") -> None:
+def check_searchable(factor: RFactor, names: Sequence[str] | None, response: str = "y") -> None:
     """Refuse data that no search can take, which includes values outside the range in docs/accuracy.md."""
     if factor.responses != 1:
         raise ValueError(f"y must have one response, not {factor.responses}")
@@ -170,7 +170,7 @@ def _out_of_range(name: str, exponent: float) -> ValueError:
 
 
 def search(
-    factor: Factor,
+    factor: RFactor,
     rules: TermRules,
     options: SearchOptions,
     names: inputs.Names = None,
@@ -217,7 +217,7 @@ def search(
     return result
 
 
-def _checked_nbest(options: SearchOptions, rules: TermRules, factor: Factor, max_size: int) -> int:
+def _checked_nbest(options: SearchOptions, rules: TermRules, factor: RFactor, max_size: int) -> int:
     nbest, by_size, max_size = options.nbest, options.criterion is None, min(max_size, factor.nobs)
     most_models = MOST_COEFFICIENTS // (factor.n_columns + _OVERHEAD_OF_A_MODEL)
     if nbest > 1 and nbest * (max_size if by_size else 1) > most_models:

@@ -16,7 +16,7 @@ from leapfit.arrays.statistics import Statistics, statistic, stored
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
-    from leapfit.arrays.factor import Factor
+    from leapfit.arrays.factor import RFactor
     from leapfit.arrays.inputs import Floats, Predictors
 
 Interval = Literal["confidence", "prediction"] | None
@@ -59,7 +59,7 @@ class Solution(Statistics, _stored.Stored):
 
     def __init__(
         self,
-        factor: Factor,
+        factor: RFactor,
         solved: tuple[Any, ...],
         intercept: bool,
         columns: NDArray[np.intp] | None = None,

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
     from leapfit import _core
-    from leapfit.arrays.factor import Factor
+    from leapfit.arrays.factor import RFactor
     from leapfit.arrays.inputs import Floats, Predictors
     from leapfit.arrays.solution import Solution
 
@@ -90,7 +90,7 @@ class Subsets:
 
     def __init__(
         self,
-        factor: Factor,
+        factor: RFactor,
         found: Found,
         names: inputs.Names = None,
         n_offered: int | None = None,
@@ -213,7 +213,7 @@ class Subsets:
 class SubsetStatistics(Statistics):
     """The statistics of each model of a search. Standard errors cost a fit of each, on first use."""
 
-    def __init__(self, factor: Factor, found: Found, n_offered: int | None) -> None:
+    def __init__(self, factor: RFactor, found: Found, n_offered: int | None) -> None:
         self._factor, self._found, self._n_offered = factor, found, n_offered
         self.intercept, self.nobs, self._log_weights = factor.intercept, factor.nobs, factor.log_weights
         self.rank = found.rank + factor.intercept

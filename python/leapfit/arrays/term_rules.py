@@ -17,7 +17,7 @@ from leapfit.arrays.labels import column_positions, refuse_other_order
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
-    from leapfit.arrays.factor import Factor
+    from leapfit.arrays.factor import RFactor
 
 Needs = Mapping[int, Sequence[int]]  # for a term, those that it needs directly
 
@@ -53,7 +53,7 @@ class TermRules:
     @classmethod
     def of_columns(
         cls,
-        factor: Factor,
+        factor: RFactor,
         names: inputs.Names = None,
         *,
         force_in: ArrayLike = (),

@@ -11,7 +11,7 @@ import numpy as np
 from leapfit.arrays.ranking import CriterionName, Ranking
 
 if TYPE_CHECKING:
-    from leapfit.arrays.factor import Factor
+    from leapfit.arrays.factor import RFactor
     from leapfit.arrays.search_options import SearchOptions
     from leapfit.arrays.term_rules import TermRules
 
@@ -20,7 +20,7 @@ MOST_SUBSETS = 1e13  # without a strong bound, about as many as some minutes can
 _LEAST_ROWS_PER_COLUMN = 2  # where log p is less
 
 
-def could_fit_exactly(factor: Factor, rules: TermRules, nobs: float | None = None) -> bool:
+def could_fit_exactly(factor: RFactor, rules: TermRules, nobs: float | None = None) -> bool:
     """Whether the offered columns are as many as the observations, and together leave no residual."""
     columns = rules.offered_columns
     if len(columns) + factor.intercept < (nobs or factor.nobs):
@@ -31,12 +31,12 @@ def could_fit_exactly(factor: Factor, rules: TermRules, nobs: float | None = Non
     return any(factor.solve(some.tolist())._residual_norm <= perfect_norm for some in attempts)
 
 
-def default_criterion(factor: Factor, rules: TermRules, nobs: float | None = None) -> CriterionName:
+def default_criterion(factor: RFactor, rules: TermRules, nobs: float | None = None) -> CriterionName:
     """BIC, unless it would run to a perfect fit."""
     return "ebic" if could_fit_exactly(factor, rules, nobs) else "bic"
 
 
-def size_cap(factor: Factor, rules: TermRules, nobs: float | None = None) -> int | None:
+def size_cap(factor: RFactor, rules: TermRules, nobs: float | None = None) -> int | None:
     """The most terms that a criterion looks at when it is given no `max_size`, or None for all of them.
 
     It allows for about n / log p free columns. With more, even EBIC runs to the largest size.
@@ -51,7 +51,7 @@ def size_cap(factor: Factor, rules: TermRules, nobs: float | None = None) -> int
     return len(rules.forced_in) + free if free < len(widths) else None
 
 
-def size_limits(factor: Factor, rules: TermRules, options: SearchOptions) -> tuple[int, int | None]:
+def size_limits(factor: RFactor, rules: TermRules, options: SearchOptions) -> tuple[int, int | None]:
     """The largest size that a search looks at, and the same again if it is `size_cap`, or else None."""
     takes_cap = options.criterion is not None and options.max_size is None
     cap = size_cap(factor, rules, options.nobs) if takes_cap else None
@@ -72,7 +72,7 @@ def refuse_too_many_columns(n_columns: int, method: str) -> None:
         )
 
 
-def is_endless(factor: Factor, rules: TermRules, options: SearchOptions, most: float = MOST_SUBSETS) -> bool:
+def is_endless(factor: RFactor, rules: TermRules, options: SearchOptions, most: float = MOST_SUBSETS) -> bool:
     """Whether nothing limits an exact search of over `most` subsets of more columns than rows.
 
     No strong bound holds there, since the columns that are left can always fit the rows.
@@ -86,7 +86,7 @@ def is_endless(factor: Factor, rules: TermRules, options: SearchOptions, most: f
     return _has_more_subsets(rules, free_size, most) and could_fit_exactly(factor, rules, factor.nobs)
 
 
-def refuse_endless(factor: Factor, rules: TermRules, options: SearchOptions) -> None:
+def refuse_endless(factor: RFactor, rules: TermRules, options: SearchOptions) -> None:
     if is_endless(factor, rules, options):
         raise ValueError(
             f"an exact search of {len(rules.offered_columns):,} columns on {factor.nobs:,} rows has over "

@@ -16,7 +16,7 @@ import numpy as np
 
 from leapfit.arrays import inputs
 from leapfit.arrays.columns import Column, Columns
-from leapfit.arrays.factor import Factor
+from leapfit.arrays.factor import RFactor
 from leapfit.arrays.runtime import thread_count
 from leapfit.arrays.solution import Solution
 from leapfit.formula import Design, Term
@@ -63,7 +63,7 @@ class Pool:
     ----------
     model : Model
         The model, fitted again if rows were lost.
-    factor : Factor
+    factor : RFactor
     """
 
     def __init__(self, model: Model, more: Sequence[Term] = ()) -> None:
@@ -124,7 +124,7 @@ class Pool:
             rows = inputs.as_rows(Columns(self._columns, design.sample.n_rows), design.target, design.weights)
             tolerance = inputs.as_tolerance(options.tol, rows.x, design.intercept)
             threads = thread_count(options.threads, design.sample.n_rows * (len(self._columns) + 2))
-            self.factor = Factor.of(rows, design.intercept, tolerance, threads)
+            self.factor = RFactor.of(rows, design.intercept, tolerance, threads)
             self.__dict__.pop("in_noise_units", None)
 
     @cached_property

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from leapfit.arrays import inputs, wide
-from leapfit.arrays.factor import Factor
+from leapfit.arrays.factor import RFactor
 from leapfit.arrays.progress import Reporter
 from leapfit.arrays.ranking import Ranking
 from leapfit.arrays.runtime import thread_count
@@ -79,14 +79,14 @@ def cv_subsets(
         names, threads = inputs.column_names(X), options.pop("threads", None)
         intercept = inputs.as_flag("intercept", options.pop("intercept", True))
         tolerance = inputs.as_tolerance(options.pop("tol", None), rows.x, intercept)
-        whole = Factor.of(rows, intercept, tolerance, thread_count(threads))
+        whole = RFactor.of(rows, intercept, tolerance, thread_count(threads))
         check_searchable(whole, names)
         rules = TermRules.of_columns(whole, names, **options)
     search_options = SearchOptions(threads=threads, **settings)
 
-    def factor_of(some: Positions) -> Factor:
+    def factor_of(some: Positions) -> RFactor:
         most = thread_count(threads, len(some) * whole.n_columns)
-        return Factor.of(rows.take(some), whole.intercept, whole.tolerance, most)
+        return RFactor.of(rows.take(some), whole.intercept, whole.tolerance, most)
 
     weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights
     chosen = read_folds(folds, seed, weights > 0, sample)
@@ -131,7 +131,7 @@ def _naming_fold(fold: int) -> Iterator[None]:
         raise ValueError(f"on the training rows of fold {fold}: {error}") from None
 
 
-def _test_norms(trained: Subsets, test: Factor, with_empty: bool) -> dict[int, float]:
+def _test_norms(trained: Subsets, test: RFactor, with_empty: bool) -> dict[int, float]:
     """By size, the root of the sum of squared errors on the test rows."""
     train, sizes, coef = trained.factor, trained.size.tolist(), trained.centred_coef
     if with_empty:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from leapfit.arrays import inputs
-from leapfit.arrays.factor import Factor
+from leapfit.arrays.factor import RFactor
 from leapfit.formula import Sample
 from leapfit.formula.frames import read_vector
 from leapfit.formula.values import Categorical, Mask, Positions
@@ -35,14 +35,14 @@ class Folds(NamedTuple):
         fold = int(np.argmax(list(map(len, self.test))))
         return fold, np.concatenate(self.test[:fold] + self.test[fold + 1 :])
 
-    def factors(self, factor_of: Callable[[Positions], Factor]) -> Iterator[tuple[Factor, Factor]]:
+    def factors(self, factor_of: Callable[[Positions], RFactor]) -> Iterator[tuple[RFactor, RFactor]]:
         """The factors of each fold's training and test rows. Folds that share out the rows read each once."""
         tests = list(map(factor_of, self.test))
         trains = _all_but_each(tests, None) if self.train is None else map(factor_of, self.train)
         return zip(trains, tests, strict=True)
 
 
-def _all_but_each(parts: Sequence[Factor], rest: Factor | None) -> Iterator[Factor]:
+def _all_but_each(parts: Sequence[RFactor], rest: RFactor | None) -> Iterator[RFactor]:
     """For each part, the merge of `rest` and all the other parts: k log k merges, each in a balanced tree."""
     if len(parts) == 1:
         assert rest is not None
@@ -54,9 +54,9 @@ def _all_but_each(parts: Sequence[Factor], rest: Factor | None) -> Iterator[Fact
         yield from _all_but_each(own, merged if rest is None else rest.merge(merged))
 
 
-def _merged(parts: Sequence[Factor]) -> Factor:
+def _merged(parts: Sequence[RFactor]) -> RFactor:
     if len(parts) <= 2:
-        return reduce(Factor.merge, parts)
+        return reduce(RFactor.merge, parts)
     return _merged(parts[: len(parts) // 2]).merge(_merged(parts[len(parts) // 2 :]))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from leapfit import _stored
 from leapfit.arrays import inputs
-from leapfit.arrays.factor import Factor
+from leapfit.arrays.factor import RFactor
 from leapfit.arrays.runtime import thread_count
 from leapfit.arrays.search import check_searchable
 from leapfit.arrays.solution import Solution
@@ -31,12 +31,12 @@ class Problem:
     ----------
     rows : Rows
         The design's columns, and after them those of any other coding that a candidate has.
-    factor : Factor
+    factor : RFactor
         Of those.
     rules : TermRules
     """
 
-    def __init__(self, design: Design, options: Options, space: Space, factor: Factor | None = None) -> None:
+    def __init__(self, design: Design, options: Options, space: Space, factor: RFactor | None = None) -> None:
         self.design, self.options, self.space = design, options, space
         columns, self.rules = columns_and_rules(design, space)
         self.rows = inputs.Rows(columns, design.target, design.weights)
@@ -100,10 +100,10 @@ class Problem:
         check_contrasts(given.get("contrasts"), self.design)
         return self
 
-    def _factorize(self) -> Factor:
+    def _factorize(self) -> RFactor:
         x, intercept = self.rows.x, self.design.intercept
         threads = thread_count(self.options.threads, x.shape[0] * (x.shape[1] + 2))
-        return Factor.of(self.rows, intercept, inputs.as_tolerance(self.options.tol, x, intercept), threads)
+        return RFactor.of(self.rows, intercept, inputs.as_tolerance(self.options.tol, x, intercept), threads)
 
     def check_unchanged(self) -> None:
         """Large data are not copied, and can be written to through a NumPy array that shares their memory."""

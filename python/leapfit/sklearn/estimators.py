@@ -15,7 +15,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from leapfit.arrays import containers, inputs, labels, wide
-from leapfit.arrays.factor import Factor
+from leapfit.arrays.factor import RFactor
 from leapfit.arrays.runtime import thread_count
 from leapfit.arrays.search import check_searchable, search
 from leapfit.arrays.search_options import Method, SearchOptions
@@ -129,7 +129,7 @@ class _BestSubset(BaseEstimator):  # type: ignore[misc]
         rows = inputs.as_rows(x, response, weights)
         intercept = inputs.as_flag("fit_intercept", self.fit_intercept)
         tolerance = inputs.tolerance_of_types(type_codes, intercept)
-        factor = Factor.of(rows, intercept, tolerance, thread_count(self.threads, x.size))
+        factor = RFactor.of(rows, intercept, tolerance, thread_count(self.threads, x.size))
         if factor.nobs == 0:
             raise ValueError("sample_weight is all zero")
 
@@ -155,7 +155,7 @@ class _BestSubset(BaseEstimator):  # type: ignore[misc]
             return x, response, containers.type_codes(X)
         return x, response, [(X if isinstance(X, np.ndarray) else x).dtype.char] * x.shape[1]
 
-    def _choose(self, factor: Factor, count: float) -> tuple[NDArray[np.bool], int, bool]:
+    def _choose(self, factor: RFactor, count: float) -> tuple[NDArray[np.bool], int, bool]:
         """The features, their size and whether they are proved best, on samples that add up to `count`."""
         names = getattr(self, "feature_names_in_", None)
         check_searchable(factor, None if names is None else names.tolist())
@@ -186,7 +186,7 @@ class _BestSubset(BaseEstimator):  # type: ignore[misc]
             warnings.warn(f"{reason}: the subset is not proved best", ConvergenceWarning, stacklevel=3)
         return found.which[0].copy(), int(found.size[0]), bool(found.exact[0])
 
-    def _search_options(self, factor: Factor, rules: TermRules, count: float) -> SearchOptions:
+    def _search_options(self, factor: RFactor, rules: TermRules, count: float) -> SearchOptions:
         shared: dict[str, Any] = {
             name: getattr(self, name) for name in ("method", "time_limit", "gap", "threads")
         }
