@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 import leapfit as lf
 from inference.random_models import random_frame
 from leapfit import _core
-from leapfit.inference.quantiles import quartiles
+from leapfit.stats.quantiles import quartiles
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import leapfit as lf
-from leapfit.inference.rank_correlation import mid_ranks
+from leapfit.stats.rank_correlation import mid_ranks
 
 
 @pytest.mark.parametrize("n", [3, 4, 5, 6, 11, 12, 61, 5000])

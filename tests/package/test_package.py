@@ -1,7 +1,6 @@
 """The public names, and what importing them loads."""
 
 import ast
-import inspect
 import subprocess
 import sys
 from pathlib import Path
@@ -16,7 +15,7 @@ def run(*arguments):
 
 
 def test_type_checkers_and_dir_see_the_same_names():
-    tree = ast.parse(inspect.getsource(lf))
+    tree = ast.parse(Path(lf.__file__).with_suffix(".pyi").read_text())
     typed = {name.asname for name in ast.walk(tree) if isinstance(name, ast.alias) and name.asname}
     assert typed == {name for name in dir(lf) if not name.startswith("_")}
     assert typed - set(lf.__all__) == set(lf._SUBMODULES)

@@ -6,7 +6,8 @@ import random
 
 import pytest
 
-from leapfit.report import code, layout, names, numbers, tables
+from leapfit._rformat import code, names, numbers
+from leapfit.report import layout, tables
 from report.live_r import literal, needs_r, run
 
 pytestmark = needs_r

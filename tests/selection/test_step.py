@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose
 import leapfit as lf
 from inference.random_models import random_frame
 from leapfit import _core
-from leapfit.inference.neighbours import Pool, Position
 from leapfit.inference.scopes import without
+from leapfit.inference.term_moves import ScopeFactor, Submodel
 
 ANY_TERMS = ["a", "b", "g", "h", "a:g", "g:h", "a:b", "b:g:h", "I(a + b)", "I(0 * a)", "poly(u, 2)"]
 
@@ -36,7 +36,7 @@ def test_every_neighbour_is_the_model_that_lm_fits(seed):
     options = {"intercept": seed % 3 > 0, "weights": "w" if seed % 2 else None, "offset": "c"}
     start = refit([term for term in ANY_TERMS if rng.random() < 0.35], frame, **options)
     others = without(refit(ANY_TERMS, frame).design.terms, start.design.terms)
-    here = Position(Pool(start, others), start.design.terms)
+    here = Submodel(ScopeFactor(start, others), start.design.terms)
     for move in here.dropping(here.terms) + here.adding(others):
         terms = [*here.terms, move.term] if move.adding else without(here.terms, [move.term])
         new = refit([term.label for term in terms], frame, **options)

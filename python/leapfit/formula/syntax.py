@@ -6,8 +6,8 @@ import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 
+from leapfit._rformat.numbers import format_number
 from leapfit.formula.limits import MAX_NESTING
-from leapfit.report.numbers import format_number
 
 # How tightly each operator binds.
 OR, AND, NOT, COMPARISON, SUM, PRODUCT, SPECIAL, COLON, SIGN, POWER, ATOM = range(11)

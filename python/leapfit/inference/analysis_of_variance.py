@@ -9,12 +9,14 @@ from typing import Any, Literal
 
 import numpy as np
 
+from leapfit._arguments import one_of
+from leapfit._rformat.numbers import Number
 from leapfit.formula import INTERCEPT, Design
-from leapfit.inference._arguments import one_of, refuse_aliased
+from leapfit.inference.model_arguments import refuse_aliased
 from leapfit.inference.nesting import are_nested
 from leapfit.inference.recoding import sum_coded
-from leapfit.inference.scopes import outermost
-from leapfit.inference.squares import (
+from leapfit.inference.scopes import droppable
+from leapfit.inference.sums_of_squares import (
     dropped_squares,
     f_columns,
     f_test,
@@ -28,7 +30,6 @@ from leapfit.model import Model, lm
 from leapfit.model.model import checked_model
 from leapfit.report import anova as text
 from leapfit.report.anova import AnovaTable, AovTable, VarianceTable
-from leapfit.report.numbers import Number
 
 _SAME = 1e-12  # the relative difference within which two computations of a response or weight agree
 
@@ -150,7 +151,7 @@ def _marginal(model: Model, kind: int) -> AnovaTable:
     fit, terms, groups = model.fit, model.design.terms, model.design.term_columns
     labels = model.terms
     if kind == 2 and terms:
-        free = set(outermost(terms))
+        free = set(droppable(terms))
         last = iter(dropped_squares(fit, [g for term, g in zip(terms, groups, strict=True) if term in free]))
         tested = [
             next(last) if term in free else marginal_squares(fit, terms, groups, term) for term in terms

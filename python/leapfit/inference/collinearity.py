@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from leapfit._labels import name_index
-from leapfit.inference._arguments import refuse_aliased
+from leapfit.inference.model_arguments import refuse_aliased
 from leapfit.inference.recoding import for_testing
-from leapfit.inference.squares import by_width, dropped_squares, triangles
+from leapfit.inference.sums_of_squares import by_width, dropped_squares, triangles
 from leapfit.model.model import checked_model
 
 if TYPE_CHECKING:

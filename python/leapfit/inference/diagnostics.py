@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from leapfit._arguments import checked_number
 from leapfit._labels import name_index
 from leapfit.arrays.distributions import f_upper_tail, t_two_sided
 from leapfit.arrays.fit import ols
 from leapfit.arrays.inputs import as_count, as_flag
-from leapfit.inference._arguments import checked_number
-from leapfit.inference.squares import is_perfect
+from leapfit.inference.sums_of_squares import is_perfect
 from leapfit.model.model import checked_model
 from leapfit.report.diagnostics import InfluenceMeasures, OutlierTest, influence_columns
 from leapfit.report.hypotheses import HypothesisTest

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from leapfit.inference.squares import residual_squares
+from leapfit.inference.sums_of_squares import residual_squares
 
 if TYPE_CHECKING:
     from leapfit.arrays.fit import Fit

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from leapfit.arrays.solution import Solution
 from leapfit.formula import Design, Sample, Term
-from leapfit.inference.squares import rounding_norm
+from leapfit.inference.sums_of_squares import rounding_norm
 from leapfit.model import Model
 
 _SUM_TO_ZERO = ("sum", "helmert", "poly")

@@ -56,13 +56,13 @@ def without(terms: Iterable[Term], others: Iterable[Term]) -> list[Term]:
     return [term for term in terms if term.variables not in excluded]
 
 
-def outermost(terms: Sequence[Term]) -> list[Term]:
+def droppable(terms: Sequence[Term]) -> list[Term]:
     """Those that lie in no other: they can leave."""
     interactions = [term.variables for term in terms if len(term.variables) > 1]
     return [term for term in terms if not any(map(term.variables.__lt__, interactions))]
 
 
-def innermost(terms: Sequence[Term]) -> list[Term]:
+def addable(terms: Sequence[Term]) -> list[Term]:
     """Those that contain no other: they can join."""
     sets = [term.variables for term in terms]
     return [term for term in terms if len(term.variables) == 1 or not any(map(term.variables.__gt__, sets))]

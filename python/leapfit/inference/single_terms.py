@@ -5,17 +5,18 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from leapfit._arguments import checked_penalty
+from leapfit._rformat.numbers import Number
 from leapfit.arrays.solution import Solution
 from leapfit.arrays.statistics import extract_aic_of_norm
-from leapfit.inference._arguments import checked_penalty, with_data
-from leapfit.inference.neighbours import Move, Pool, Position, leaving
+from leapfit.inference.model_arguments import with_data
 from leapfit.inference.recoding import for_testing
-from leapfit.inference.scopes import Scope, innermost, outermost, own_terms, scope_terms, without
-from leapfit.inference.squares import Squares, dropped_squares, f_test, residual_squares
+from leapfit.inference.scopes import Scope, addable, droppable, own_terms, scope_terms, without
+from leapfit.inference.sums_of_squares import Squares, dropped_squares, f_test, residual_squares
+from leapfit.inference.term_moves import Move, ScopeFactor, Submodel, leaving
 from leapfit.model import Model
 from leapfit.model.model import checked_model
 from leapfit.report.anova import AnovaTable, lost_rows_note, single_term_heading
-from leapfit.report.numbers import Number
 
 
 def drop1(model: Model, scope: Scope | None = None, *, k: float = 2) -> AnovaTable:
@@ -31,7 +32,7 @@ def drop1(model: Model, scope: Scope | None = None, *, k: float = 2) -> AnovaTab
         The penalty per coefficient in the AIC column.
     """
     design = checked_model(model).design
-    terms = outermost(design.terms) if scope is None else own_terms(design.formula, scope, "scope")
+    terms = droppable(design.terms) if scope is None else own_terms(design.formula, scope, "scope")
     fit = for_testing(model, terms).fit
     columns = dict(zip(design.terms, design.term_columns, strict=True))
     costs = dropped_squares(fit, [columns[term] for term in terms])
@@ -60,13 +61,15 @@ def add1(
     model, k = with_data(model, data, functions), checked_penalty(k)
     terms = without(scope_terms(model.design.formula, scope), model.design.terms)
     if isinstance(scope, str | Model):
-        terms = innermost(terms)
+        terms = addable(terms)
     if not terms:
         raise ValueError(f"scope has no term that is not in {model.formula} already")
-    pool = Pool(model, terms)
-    here = Position(pool, model.design.terms)
+    scope_factor = ScopeFactor(model, terms)
+    current = Submodel(scope_factor, model.design.terms)
     heading = single_term_heading(model.formula, adding=True)
-    return _table(heading, here.fit, here.adding(terms), k, lost_rows_note(model.nobs, here.fit.nobs))
+    return _table(
+        heading, current.fit, current.adding(terms), k, lost_rows_note(model.nobs, current.fit.nobs)
+    )
 
 
 def rank_after(fit: Solution, move: Move) -> int:

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from leapfit._arguments import one_of
+from leapfit._rformat.numbers import Number, nan_as_missing
 from leapfit.arrays.distributions import t_two_sided
 from leapfit.arrays.sandwich import robust_std_err
 from leapfit.arrays.statistics import pred_r_squared
-from leapfit.inference._arguments import one_of
-from leapfit.inference.quantiles import quartiles
-from leapfit.inference.squares import f_test, is_perfect, model_squares, residual_squares
+from leapfit.inference.sums_of_squares import f_test, is_perfect, model_squares, residual_squares
 from leapfit.model.model import checked_model
 from leapfit.report.models import COEFFICIENT_COLUMNS, QUARTILE_NAMES, CoefficientTest, Summary
-from leapfit.report.numbers import Number, nan_as_missing
 from leapfit.report.olsrr import RegressionReport
+from leapfit.stats.quantiles import quartiles
 
 if TYPE_CHECKING:
     from collections.abc import Sequence

@@ -334,19 +334,19 @@ class Model(Labelled, _stored.Stored):
 
     def summary(self) -> Summary:
         """Return R's summary: the coefficient table, sigma, R squared and the F test."""
-        from leapfit.inference import summary
+        from leapfit.inference.summaries import summary
 
         return summary(self)
 
     def influence_measures(self) -> InfluenceMeasures:
         """Return R's table of DFBETAS, DFFITS, covariance ratios, Cook's distances and leverages."""
-        from leapfit.inference import influence_measures
+        from leapfit.inference.diagnostics import influence_measures
 
         return influence_measures(self)
 
     def report(self) -> RegressionReport:
         """Return olsrr's report on the fit."""
-        from leapfit.inference import regression_report
+        from leapfit.inference.summaries import regression_report
 
         return regression_report(self)
 

@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from leapfit._arguments import checked_number
 from leapfit.formula.values import Floats
-from leapfit.inference._arguments import checked_number
 from leapfit.model import Model
 from leapfit.model.model import checked_model
 from leapfit.plot import marks

@@ -26,7 +26,8 @@ from leapfit.plot.canvas import (
 )
 from leapfit.plot.marks import points
 from leapfit.report.steps import Steps
-from leapfit.selection import CrossValidation, StepModel
+from leapfit.selection.cross_validation import CrossValidation
+from leapfit.selection.step_result import StepModel
 from leapfit.selection.subset_results import SubsetModels
 
 MAX_LABELS = 100  # along one axis

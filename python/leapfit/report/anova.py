@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from leapfit.report.code import wrap_code
-from leapfit.report.numbers import Number, format_number
+from leapfit._rformat.code import wrap_code
+from leapfit._rformat.numbers import Number, format_number
 from leapfit.report.results import Result, number_frame
 from leapfit.report.tables import NumberColumns, anova_cells, anova_table
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from leapfit.report.numbers import format_number, nan_as_missing
+from leapfit._rformat.numbers import format_number, nan_as_missing
 from leapfit.report.tables import number_table
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from leapfit._rformat.numbers import format_number, format_p_values, nan_as_missing, round_all
 from leapfit.report.markup import html_block, html_paragraph, html_table
-from leapfit.report.numbers import format_number, format_p_values, nan_as_missing, round_all
 from leapfit.report.results import Result
 from leapfit.report.tables import number_table
 

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from leapfit.report.code import wrap_code
+from leapfit._rformat.code import wrap_code
+from leapfit._rformat.names import abbreviate, syntactic
+from leapfit._rformat.numbers import Number, format_column, format_number, nan_as_missing
 from leapfit.report.layout import matrix
-from leapfit.report.names import abbreviate, syntactic
-from leapfit.report.numbers import Number, format_column, format_number, nan_as_missing
 from leapfit.report.results import Decimals, Result
 
 if TYPE_CHECKING:

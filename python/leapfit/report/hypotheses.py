@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from leapfit._rformat.numbers import Number, format_column, format_number, format_p_values
 from leapfit.report.layout import named_vector, visible
-from leapfit.report.numbers import Number, format_column, format_number, format_p_values
 from leapfit.report.results import Result, number_frame
 
 if TYPE_CHECKING:

@@ -9,11 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from leapfit.report.anova import PERFECT_FIT_NOTE, missing_rows_note, r_squared_rows
-from leapfit.report.code import wrap_code
-from leapfit.report.layout import named_vector, visible
-from leapfit.report.markup import html_block, html_table
-from leapfit.report.numbers import (
+from leapfit._rformat.code import wrap_code
+from leapfit._rformat.numbers import (
     Number,
     format_column,
     format_general,
@@ -22,6 +19,9 @@ from leapfit.report.numbers import (
     nan_as_missing,
     zap_small,
 )
+from leapfit.report.anova import PERFECT_FIT_NOTE, missing_rows_note, r_squared_rows
+from leapfit.report.layout import named_vector, visible
+from leapfit.report.markup import html_block, html_table
 from leapfit.report.results import Result, number_frame
 from leapfit.report.tables import coefficient_cells, coefficient_table
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from leapfit._rformat.numbers import Number, format_fixed, format_p_values, nonzero_text, round_to
 from leapfit.report.layout import display_width, pad_left, pad_right, visible, widest
 from leapfit.report.markup import html_block, html_paragraph, html_table
-from leapfit.report.numbers import Number, format_fixed, format_p_values, nonzero_text, round_to
 from leapfit.report.results import Result, number_frame
 from leapfit.report.tables import NumberColumns
 

@@ -12,9 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from leapfit._labels import name_index
-from leapfit._stored import Stored
-from leapfit.report.markup import html_block, html_table, latex_table, markdown_table
-from leapfit.report.numbers import (
+from leapfit._rformat.numbers import (
     Number,
     format_column,
     format_fixed,
@@ -23,6 +21,8 @@ from leapfit.report.numbers import (
     nan_as_missing,
     nonzero_text,
 )
+from leapfit._stored import Stored
+from leapfit.report.markup import html_block, html_table, latex_table, markdown_table
 from leapfit.report.tables import NumberColumns
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from leapfit._rformat.numbers import format_column, nan_as_missing
 from leapfit.report.layout import display_width, matrix, visible
-from leapfit.report.numbers import format_column, nan_as_missing
 from leapfit.report.olsrr import centre_header, left_cells, number_cells, pad_both, ruled_table
 from leapfit.report.results import Decimals, Result
 from leapfit.report.tables import number_table

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
-from leapfit.report.code import wrap_code
+from leapfit._rformat.code import wrap_code
+from leapfit._rformat.numbers import format_column, format_number, round_to
 from leapfit.report.layout import matrix, visible
 from leapfit.report.markup import html_block, html_paragraph
-from leapfit.report.numbers import format_column, format_number, round_to
 from leapfit.report.olsrr import (
     RegressionReport,
     centre_header,

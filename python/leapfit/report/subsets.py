@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from leapfit._rformat.numbers import format_column, format_number
 from leapfit.arrays.wide import cap_note
 from leapfit.report.layout import pad_left, visible, widest
-from leapfit.report.numbers import format_column, format_number
 
 if TYPE_CHECKING:
     from collections.abc import Sequence

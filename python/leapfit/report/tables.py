@@ -5,8 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 
-from leapfit.report.layout import matrix
-from leapfit.report.numbers import (
+from leapfit._rformat.numbers import (
     STAR_LEGEND,
     Number,
     finite,
@@ -16,6 +15,7 @@ from leapfit.report.numbers import (
     stars,
     zap_small,
 )
+from leapfit.report.layout import matrix
 
 NumberColumns = Mapping[str, Sequence[Number]]
 Cells = dict[str, list[str]]  # by column

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from leapfit._arguments import one_of
 from leapfit.arrays.columns import Column, Columns
 from leapfit.arrays.inputs import as_flag
 from leapfit.arrays.term_rules import TermRules, forced_terms, number_groups, with_needs
@@ -16,7 +17,6 @@ from leapfit.formula import Design, Term
 from leapfit.formula.coding import term_block
 from leapfit.formula.hints import suggestion
 from leapfit.formula.values import Positions
-from leapfit.inference._arguments import one_of
 from leapfit.inference.scopes import own_terms
 
 Switch = tuple[str, list[int]]  # a factor, which gets every level if none of these earlier terms is in

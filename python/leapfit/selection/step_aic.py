@@ -7,20 +7,21 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any, Literal
 
+from leapfit._arguments import checked_penalty, one_of
+from leapfit._rformat.numbers import Number
 from leapfit.arrays.inputs import as_count
 from leapfit.arrays.ranking import Ranking
 from leapfit.arrays.solution import Solution
 from leapfit.arrays.statistics import extract_aic_of_norm
 from leapfit.formula import Formula, Term
-from leapfit.inference._arguments import checked_penalty, one_of, with_data
-from leapfit.inference.neighbours import Move, Pool, Position, in_order
-from leapfit.inference.scopes import Scope, innermost, outermost, own_terms, scope_terms, without
+from leapfit.inference.model_arguments import with_data
+from leapfit.inference.scopes import Scope, addable, droppable, own_terms, scope_terms, without
 from leapfit.inference.single_terms import criterion_columns, rank_after
-from leapfit.inference.squares import rounding_norm
+from leapfit.inference.sums_of_squares import rounding_norm
+from leapfit.inference.term_moves import Move, ScopeFactor, Submodel, in_order
 from leapfit.model import Model
 from leapfit.report import steps as text
 from leapfit.report.anova import lost_rows_note
-from leapfit.report.numbers import Number
 from leapfit.selection.step_result import StepModel
 
 Bounds = tuple[Scope | None, Scope | None] | Mapping[str, Scope | None]
@@ -76,44 +77,44 @@ def step(
     lower, upper = _bounds(formula, scope)
     if direction == "backward":
         upper = ()
-    pool = Pool(model, upper)
-    here = Position(pool, formula.terms)
-    ranking = Ranking(pool.factor, k)
-    if not here.fit.df_residual or not rounding_norm(here.fit):
+    scope_factor = ScopeFactor(model, upper)
+    current = Submodel(scope_factor, formula.terms)
+    ranking = Ranking(scope_factor.factor, k)
+    if not current.fit.df_residual or not rounding_norm(current.fit):
         raise ValueError(
-            f"the AIC of {formula.text} is -infinity, as it fits its {here.fit.nobs:,} rows exactly: "
+            f"the AIC of {formula.text} is -infinity, as it fits its {current.fit.nobs:,} rows exactly: "
             "start from a smaller model, with this one as the scope"
         )
     if trace:
-        notes = lost_rows_note(model.nobs, here.fit.nobs)
-        print(text.trace_start(_aic(here.fit, k), formula.text, notes))
+        notes = lost_rows_note(model.nobs, current.fit.nobs)
+        print(text.trace_start(_aic(current.fit, k), formula.text, notes))
 
     # Writing the formula costs as much as the rest of a step. Only the labels of interactions depend on it.
     writes_formula = trace or any(len(term.variables) > 1 for term in (*formula.terms, *upper))
-    fits, changes = [here.fit], list[tuple[str, bool]]()
-    visited = {frozenset(term.variables for term in here.terms)}
+    fits, changes = [current.fit], list[tuple[str, bool]]()
+    visited = {frozenset(term.variables for term in current.terms)}
     while len(changes) != most:
-        moves = [] if direction == "forward" else here.dropping(outermost(without(here.terms, lower)))
-        move = next((move for move in reversed(moves) if _is_redundant(here.fit, move, ranking)), None)
+        moves = [] if direction == "forward" else current.dropping(droppable(without(current.terms, lower)))
+        move = next((move for move in reversed(moves) if _is_redundant(current.fit, move, ranking)), None)
         if move is None:
-            moves += here.adding(innermost(without(upper, here.terms)))
-            move = _best(here.fit, moves, k, ranking, trace) if moves else None
+            moves += current.adding(addable(without(upper, current.terms)))
+            move = _best(current.fit, moves, k, ranking, trace) if moves else None
         if move is None:
             break
-        terms = _terms_after(here.terms, formula, move)
+        terms = _terms_after(current.terms, formula, move)
         if (reached := frozenset(term.variables for term in terms)) in visited:
             break
         visited.add(reached)
         if writes_formula:
             formula = formula.with_terms(terms)
-        here = Position(pool, formula.terms if writes_formula else terms)
-        fits.append(here.fit)
+        current = Submodel(scope_factor, formula.terms if writes_formula else terms)
+        fits.append(current.fit)
         changes.append((move.term.label, move.adding))
         if trace:
-            print(text.trace_step(_aic(here.fit, k), formula.text))
+            print(text.trace_step(_aic(current.fit, k), formula.text))
     if changes and not writes_formula:
-        formula = formula.with_terms(here.terms)
-    return StepModel._at(pool.model, formula, "aic", changes, _path_columns(fits, k))
+        formula = formula.with_terms(current.terms)
+    return StepModel._at(scope_factor.model, formula, "aic", changes, _path_columns(fits, k))
 
 
 def _bounds(formula: Formula, scope: Any) -> tuple[Sequence[Term], Sequence[Term]]:

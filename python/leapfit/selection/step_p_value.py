@@ -6,19 +6,19 @@ import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from leapfit._arguments import checked_number, one_of
+from leapfit._rformat.numbers import Number
 from leapfit.arrays.distributions import f_upper_tail
 from leapfit.arrays.inputs import as_flag
 from leapfit.arrays.ranking import Ranking
 from leapfit.arrays.solution import Solution
 from leapfit.formula import Term
-from leapfit.inference._arguments import checked_number, one_of
-from leapfit.inference.neighbours import Move, Pool, Position
-from leapfit.inference.scopes import Scope, innermost, outermost, own_terms, without
+from leapfit.inference.scopes import Scope, addable, droppable, own_terms, without
 from leapfit.inference.single_terms import error_squares
-from leapfit.inference.squares import marginal_squares, residual_squares
+from leapfit.inference.sums_of_squares import marginal_squares, residual_squares
+from leapfit.inference.term_moves import Move, ScopeFactor, Submodel
 from leapfit.model import Model
 from leapfit.model.model import checked_model
-from leapfit.report.numbers import Number
 from leapfit.selection.criteria import sbic
 from leapfit.selection.step_result import StepModel
 
@@ -85,39 +85,39 @@ def step_p(
         if needed := [term.label for term in kept if term in barred]:
             raise ValueError(f"exclude has {needed[0]}, which an interaction in include needs")
     allowed = _without(formula.terms, barred, hierarchy)
-    here = Position(Pool(model), allowed if direction == "backward" else kept)
-    if not here.fit.df_residual and direction == "backward":
+    current = Submodel(ScopeFactor(model), allowed if direction == "backward" else kept)
+    if not current.fit.df_residual and direction == "backward":
         raise ValueError(
             f"the full model has no residual degrees of freedom on its {model.nobs:,} rows, so no term can "
             'be tested: use direction="forward" or "both"'
         )
     ranking = Ranking(model.fit.factor)
-    fits, taken = [here.fit], list[_Test]()
+    fits, taken = [current.fit], list[_Test]()
 
     def take(test: _Test | None) -> bool:
-        nonlocal here, allowed
+        nonlocal current, allowed
         if test is not None:
-            here = here.after(test.term, test.adding)
-            fits.append(here.fit)
+            current = current.after(test.term, test.adding)
+            fits.append(current.fit)
             taken.append(test)
             if not test.adding:  # so the search cannot cycle
                 allowed = _without(allowed, [test.term], hierarchy)
         return test is not None
 
     def enter() -> bool:
-        outside = without(allowed, here.terms)
-        return take(_strongest(here, innermost(outside) if hierarchy else outside, p_enter, ranking))
+        outside = without(allowed, current.terms)
+        return take(_strongest(current, addable(outside) if hierarchy else outside, p_enter, ranking))
 
     def remove() -> bool:
-        inside = without(outermost(here.terms) if hierarchy else here.terms, kept)
-        return take(_weakest(here, inside, p_remove, ranking))
+        inside = without(droppable(current.terms) if hierarchy else current.terms, kept)
+        return take(_weakest(current, inside, p_remove, ranking))
 
     while remove() if direction == "backward" else enter():
         if direction == "both":
             remove()
     changes = [(test.term.label, test.adding) for test in taken]
     columns = _path_columns(fits, taken, model.sigma)
-    return StepModel._at(model, formula.with_terms(here.terms), direction, changes, columns)
+    return StepModel._at(model, formula.with_terms(current.terms), direction, changes, columns)
 
 
 def _threshold(name: str, value: object) -> float:
@@ -133,44 +133,44 @@ def _without(terms: Sequence[Term], others: Sequence[Term], hierarchy: bool) -> 
     return without(terms, others)
 
 
-def _strongest(here: Position, terms: Sequence[Term], p_enter: float, ranking: Ranking) -> _Test | None:
-    tests = [test for test in _tests(here, here.adding(terms), ranking) if not math.isnan(test.f)]
+def _strongest(current: Submodel, terms: Sequence[Term], p_enter: float, ranking: Ranking) -> _Test | None:
+    tests = [test for test in _tests(current, current.adding(terms), ranking) if not math.isnan(test.f)]
     if not tests:
         return None
-    best = _first(here, tests, ranking)
+    best = _first(current, tests, ranking)
     return best if best.p <= p_enter else None
 
 
-def _weakest(here: Position, terms: Sequence[Term], p_remove: float, ranking: Ranking) -> _Test | None:
-    tests = _tests(here, here.dropping(terms), ranking)
+def _weakest(current: Submodel, terms: Sequence[Term], p_remove: float, ranking: Ranking) -> _Test | None:
+    tests = _tests(current, current.dropping(terms), ranking)
     if redundant := [test for test in tests if not test.df]:
         return redundant[-1]  # the later of two dependent terms, as lm would alias it
     if not (tests := [test for test in tests if not math.isnan(test.f)]):
         return None
-    worst = _first(here, tests, ranking)
+    worst = _first(current, tests, ranking)
     return worst if worst.p > p_remove else None
 
 
-def _first(here: Position, tests: Sequence[_Test], ranking: Ranking) -> _Test:
+def _first(current: Submodel, tests: Sequence[_Test], ranking: Ranking) -> _Test:
     """The test of largest F among terms that join, or of smallest F among terms that leave.
 
     F still ranks where p has underflowed. Each is ranked as the residual norm that a single column with that
     F would lead to, so that ties are those of any other search.
     """
-    norm = max(here.fit._residual_norm, ranking.perfect_norm)
+    norm = max(current.fit._residual_norm, ranking.perfect_norm)
     df_error = max(test.df_error for test in tests)
     norms = [norm * (1 + test.f / df_error) ** (-0.5 if test.adding else 0.5) for test in tests]
     return tests[int(ranking.order(norms)[0])]
 
 
-def _tests(here: Position, moves: Sequence[Move], ranking: Ranking) -> list[_Test]:
+def _tests(current: Submodel, moves: Sequence[Move], ranking: Ranking) -> list[_Test]:
     """A move's own gain is its type II test, unless an interaction holds the term or a factor is recoded."""
-    interactions = [term.variables for term in here.terms if len(term.variables) > 1]
+    interactions = [term.variables for term in current.terms if len(term.variables) > 1]
     tests = []
     for move in moves:
-        term, explained, error = move.term, move.change, error_squares(here.fit, move)
+        term, explained, error = move.term, move.change, error_squares(current.fit, move)
         if move.recodes or any(map(term.variables.__lt__, interactions)):
-            holder = here.after(term, adding=True) if move.adding else here
+            holder = current.after(term, adding=True) if move.adding else current
             explained = marginal_squares(holder.fit, holder.terms, holder.groups, term)
             error = residual_squares(holder.fit)
         ratio = max(explained.norm, 0) / max(error.norm, ranking.perfect_norm)

@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import Any, Self
 
 from leapfit import _stored
+from leapfit._rformat.numbers import Number
 from leapfit.formula import Formula
 from leapfit.formula.design import Design
 from leapfit.model import Model
-from leapfit.report.numbers import Number
 from leapfit.report.steps import AicSteps, PValueSteps, Steps
 
 

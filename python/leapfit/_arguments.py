@@ -1,14 +1,11 @@
-"""Checks of the arguments that the tests share."""
+"""Checks of single arguments, for every layer."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Collection, Hashable
 from numbers import Real
-from typing import Any, Literal
-
-from leapfit.model import Model
-from leapfit.model.model import checked_model
+from typing import Literal
 
 Alternative = Literal["two.sided", "two-sided", "less", "greater"]
 
@@ -43,16 +40,3 @@ def checked_penalty(k: object) -> float:
     if (penalty := checked_number("k", k)) < 0:
         raise ValueError(f"k must be at least 0, not {k!r}")
     return penalty
-
-
-def with_data(model: object, data: Any, functions: Mapping[str, Any] | None) -> Model:
-    """The model, with these data and functions to draw on if any are given."""
-    model = checked_model(model)
-    return model if data is None and functions is None else model.update(data=data, functions=functions)
-
-
-def refuse_aliased(model: Model, what: str) -> None:
-    aliased = [model.design.names[j] for j in model.fit.aliased.nonzero()[0]]
-    if aliased:
-        names = ", ".join(aliased[:10]) + ", ..." * (len(aliased) > 10)
-        raise ValueError(f"{what} are not defined while coefficients are aliased: {names}")

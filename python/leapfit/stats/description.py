@@ -11,9 +11,9 @@ import pandas as pd
 
 from leapfit.formula import open_frame
 from leapfit.formula.values import Floats, as_factor
-from leapfit.inference.quantiles import quartiles
-from leapfit.inference.samples import mean_and_sd, numeric_column, unit_deviations
 from leapfit.report.descriptive import GroupDescription
+from leapfit.stats.quantiles import quartiles
+from leapfit.stats.samples import mean_and_sd, numeric_column, unit_deviations
 
 _STATISTICS = (
     "n",

@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from leapfit._arguments import Alternative, checked_alternative, checked_level, one_of
 from leapfit._labels import name_index
-from leapfit.inference._arguments import Alternative, checked_alternative, checked_level, one_of
-from leapfit.inference.rank_correlation import kendall_z, mid_ranks, spearman_upper_tail
-from leapfit.inference.samples import complete_pairs, numeric_columns, sample_name, unit_deviations
-from leapfit.inference.tails import sided_interval, sided_p_value, t_p_value
 from leapfit.report.descriptive import CorrelationMatrix
 from leapfit.report.hypotheses import HypothesisTest
+from leapfit.stats.rank_correlation import kendall_z, mid_ranks, spearman_upper_tail
+from leapfit.stats.samples import complete_pairs, numeric_columns, sample_name, unit_deviations
+from leapfit.stats.tails import sided_interval, sided_p_value, t_p_value
 
 Floats = NDArray[np.float64]
 Method = Literal["pearson", "spearman", "kendall"]

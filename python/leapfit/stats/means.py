@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from leapfit.inference._arguments import Alternative, checked_alternative, checked_level, checked_number
-from leapfit.inference.samples import (
+from leapfit._arguments import Alternative, checked_alternative, checked_level, checked_number
+from leapfit.report.hypotheses import HypothesisTest
+from leapfit.stats.samples import (
     check_comparable,
     complete_pairs,
     mean_and_sd,
@@ -20,8 +21,7 @@ from leapfit.inference.samples import (
     sample_name,
     two_groups,
 )
-from leapfit.inference.tails import sided_interval, t_p_value
-from leapfit.report.hypotheses import HypothesisTest
+from leapfit.stats.tails import sided_interval, t_p_value
 
 
 def t_test(

@@ -10,8 +10,8 @@ import numpy as np
 from scipy import special
 
 from leapfit.formula.values import Floats
-from leapfit.inference.samples import observed, sample_name, unit_deviations
 from leapfit.report.hypotheses import HypothesisTest
+from leapfit.stats.samples import observed, sample_name, unit_deviations
 
 _LARGEST_SAMPLE = 5000  # the range of Royston's approximation to the p-value
 

@@ -23,7 +23,14 @@ from leapfit.formula import Design, Term
 from leapfit.formula.coding import full_factors
 from leapfit.formula.values import Floats
 from leapfit.inference.scopes import without
-from leapfit.inference.squares import Groups, Squares, by_width, dropped_squares, residual_squares, triangles
+from leapfit.inference.sums_of_squares import (
+    Groups,
+    Squares,
+    by_width,
+    dropped_squares,
+    residual_squares,
+    triangles,
+)
 from leapfit.model import Model
 
 Labels = frozenset[str]
@@ -56,7 +63,7 @@ def in_order(terms: Iterable[Term]) -> list[Term]:
     return sorted(terms, key=lambda term: len(term.variables))
 
 
-class Pool:
+class ScopeFactor:
     """The factor of the columns of a model's terms and of some more, on the rows that have them all.
 
     Attributes
@@ -136,28 +143,28 @@ class Pool:
         return scaled
 
 
-class Position:
-    """One set of a pool's terms, with its fit.
+class Submodel:
+    """One set of the terms of a scope, with its fit.
 
     Attributes
     ----------
     terms : list of Term
     groups : list of range
-        Each term's columns in the pool's factor.
+        Each term's columns in the factor of the scope.
     fit : Solution
     """
 
-    def __init__(self, pool: Pool, terms: Iterable[Term]) -> None:
-        self.pool, self.terms = pool, in_order(terms)
-        self._coding = pool.coding(self.terms) if pool.can_recode else {}
-        if pool.can_recode:
-            pool.require([(self.terms, self._coding)])
-        self.groups = pool.places(self.terms, self._coding)
+    def __init__(self, scope_factor: ScopeFactor, terms: Iterable[Term]) -> None:
+        self.scope_factor, self.terms = scope_factor, in_order(terms)
+        self._coding = scope_factor.coding(self.terms) if scope_factor.can_recode else {}
+        if scope_factor.can_recode:
+            scope_factor.require([(self.terms, self._coding)])
+        self.groups = scope_factor.places(self.terms, self._coding)
         self._columns = list(chain.from_iterable(self.groups))
-        self.fit = pool.factor.solve(self._columns)
+        self.fit = scope_factor.factor.solve(self._columns)
 
-    def after(self, term: Term, adding: bool) -> Position:
-        return Position(self.pool, self._terms_after(term, adding))
+    def after(self, term: Term, adding: bool) -> Submodel:
+        return Submodel(self.scope_factor, self._terms_after(term, adding))
 
     def dropping(self, terms: Sequence[Term]) -> list[Move]:
         """What leaving would cost each of these terms."""
@@ -189,13 +196,16 @@ class Position:
 
     def _simple(self, terms: Sequence[Term], adding: bool) -> dict[Labels, range]:
         """The columns of those terms whose move leaves the coding of the others as it is."""
-        pool = self.pool
-        if not pool.can_recode:
-            return {term.variables: place for term, place in zip(terms, pool.places(terms, {}), strict=True)}
-        models = [(after := self._terms_after(term, adding), pool.coding(after)) for term in terms]
-        pool.require(models)
+        scope_factor = self.scope_factor
+        if not scope_factor.can_recode:
+            return {
+                term.variables: place
+                for term, place in zip(terms, scope_factor.places(terms, {}), strict=True)
+            }
+        models = [(after := self._terms_after(term, adding), scope_factor.coding(after)) for term in terms]
+        scope_factor.require(models)
         return {
-            term.variables: pool.places([term], coding if adding else self._coding)[0]
+            term.variables: scope_factor.places([term], coding if adding else self._coding)[0]
             for term, (_, coding) in zip(terms, models, strict=True)
             if coding | {term.variables: _NONE} == self._coding | {term.variables: _NONE}
         }
@@ -204,7 +214,7 @@ class Position:
         new = self.after(term, adding).fit
         small, large = (self.fit, new) if adding else (new, self.fit)
         change = residual_squares(small).minus(residual_squares(large))
-        return Move(term, adding, change, float(new._residual_norm), self.pool.can_recode)
+        return Move(term, adding, change, float(new._residual_norm), self.scope_factor.can_recode)
 
     def _gains(self, groups: Groups) -> list[tuple[Squares, float] | None]:
         """Each group's gain and the new residual norm, or None where the rank rule has to decide.
@@ -215,7 +225,7 @@ class Position:
         gains: list[tuple[Squares, float] | None] = [None] * len(groups)
         if not groups:
             return gains
-        factor, scaled, fit = self.pool.factor, self.pool.in_noise_units, self.fit
+        factor, scaled, fit = self.scope_factor.factor, self.scope_factor.in_noise_units, self.fit
         fitted = np.array([-1] * fit.intercept + self._columns, np.intp) + fit.intercept
         basis, triangle = np.linalg.qr(scaled[:, fitted[~fit.aliased]])
         along = basis.T @ scaled

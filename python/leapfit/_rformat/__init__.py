@@ -1,0 +1,1 @@
+"""Numbers, code and names as R writes them."""

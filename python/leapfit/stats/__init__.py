@@ -1,0 +1,1 @@
+"""Tests and descriptions of plain samples, which need no model."""
