@@ -51,21 +51,21 @@ class LocalSearch::ColumnSwaps {
 
   // The best sets are mostly nested. Each keeps the order of the last, so that the QR of that serves again.
   void seed() {
-    const Terms& forced = space_.rules.forced();
-    std::vector<int> order;
+    const Terms& terms = search_.root_.terms;
+    Terms model = space_.rules.forced();
+    const Index forced = length(model);
+    std::vector<int> last_seen(space_.rules.count(), -1);  // the last size that had each term
+    int last_size = -1;
     for (int size = 0; size <= most_size(); ++size) {
       if (best_[size].rss == kInfinity || !is_competitive(size)) continue;
       if (size > kAlwaysSeededSize && search_.deadline_.overdue()) return;
-      const std::vector<int>& members = best_[size].members;
-      const auto has_left = [&](int column) {
-        return !std::binary_search(members.begin(), members.end(), column);
-      };
-      order.erase(std::remove_if(order.begin(), order.end(), has_left), order.end());
-      const std::vector<int> stayed = sorted(order);
-      std::set_difference(members.begin(), members.end(), stayed.begin(), stayed.end(),
-                          std::back_inserter(order));
-      Terms model = forced;
-      for (const int column : order) model.push_back(search_.root_.terms[column]);
+      for (const int column : best_[size].members) {
+        if (last_size < 0 || last_seen[terms[column]] != last_size) model.push_back(terms[column]);
+        last_seen[terms[column]] = size;
+      }
+      const auto has_left = [&](int term) { return last_seen[term] != size; };
+      model.erase(std::remove_if(model.begin() + forced, model.end(), has_left), model.end());
+      last_size = size;
       search_.incumbents_.seed(model, search_.fitter_);
     }
   }

@@ -35,7 +35,7 @@ Incumbents::Incumbents(const Incumbents& other)
 
 bool Incumbents::holds(const Terms& terms) const {
   const std::lock_guard lock(mutex_);
-  return present_.count({terms.begin(), terms.end()}) > 0;
+  return present_.count(terms) > 0;
 }
 
 std::optional<Model> Incumbents::model_of(SubsetFitter& fitter) const {
@@ -93,9 +93,10 @@ void Incumbents::replace_with(Incumbents&& other) {
 
 // The equivalents of a subset tie with it and come later, so they are tried from the earliest on.
 Incumbents::Outcome Incumbents::place_with_equivalents(Model model) {
+  if (space_.options.nbest == 1 || space_.exchanges.empty()) return place(std::move(model));
   Terms terms = terms_of(model.subset);
   const Outcome outcome = place(std::move(model));
-  if (outcome == Outcome::rejected || space_.options.nbest == 1 || space_.exchanges.empty()) return outcome;
+  if (outcome == Outcome::rejected) return outcome;
   SubsetFitter fitter(space_.factor, space_.rules);
   std::set<Terms> waiting;
   for (Index placed = 1; placed < space_.options.nbest; ++placed) {
@@ -110,8 +111,9 @@ Incumbents::Outcome Incumbents::place_with_equivalents(Model model) {
 
 Incumbents::Outcome Incumbents::place(Model model) {
   const int size = model.size;
+  Terms terms = terms_of(model.subset);
   const std::lock_guard lock(mutex_);
-  if (present_.count(model.subset.terms)) return Outcome::rejected;
+  if (present_.count(terms)) return Outcome::rejected;
   Places& places = lists_[list_of(size)];
   adopt_tied_score(model, places);
 
@@ -119,10 +121,10 @@ Incumbents::Outcome Incumbents::place(Model model) {
   if (last && !ByPlace()(model, *last)) return Outcome::rejected;
   const bool by_tie = last && model.score.value == last->score.value;
   if (last) {
-    present_.erase(last->subset.terms);
+    present_.erase(terms_of(last->subset));
     places.erase(std::prev(places.end()));
   }
-  present_.insert(model.subset.terms);
+  present_.insert(std::move(terms));
   places.insert(std::move(model));
   lower_cutoffs(size);
   return by_tie ? Outcome::placed_by_tie : Outcome::placed;

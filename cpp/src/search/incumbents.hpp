@@ -9,6 +9,8 @@
 #include <atomic>
 #include <mutex>
 #include <set>
+#include <string_view>
+#include <unordered_set>
 
 #include "models/subset_fitter.hpp"
 #include "search/search_space.hpp"
@@ -64,6 +66,12 @@ class Incumbents {
     bool operator()(const Model& a, const Model& b) const;
     bool operator()(const Model& a, double value) const { return a.score.value < value; }
   };
+  struct HashTerms {
+    std::size_t operator()(const Terms& terms) const {
+      return std::hash<std::string_view>()(
+          {reinterpret_cast<const char*>(terms.data()), terms.size() * sizeof(int)});
+    }
+  };
   using Places = std::set<Model, ByPlace>;
   enum class Outcome { rejected, placed_by_tie, placed };
 
@@ -78,7 +86,7 @@ class Incumbents {
 
   const SearchSpace& space_;
   std::vector<Places> lists_;  // one for each size, or with a criterion one in all
-  std::set<Indices> present_;
+  std::unordered_set<Terms, HashTerms> present_;
   std::vector<std::atomic<double>> cutoffs_;
   std::atomic<int> version_{0};
   std::atomic<bool> order_dependent_{false};

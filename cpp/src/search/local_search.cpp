@@ -13,7 +13,7 @@ LocalSearch::LocalSearch(const SearchSpace& space, Incumbents& incumbents, Deadl
       incumbents_(incumbents),
       deadline_(deadline),
       hurry_(hurry),
-      root_(space, space.rules.forced(), space.free),
+      root_(space.root()),
       gram_(root_),
       fitter_(space.factor, space.rules) {}
 
@@ -77,10 +77,9 @@ void find_starting_models(const SearchSpace& space, Incumbents& incumbents, Dead
   const double path_share = space.most_size > tuning::kLongPath ? tuning::kLongPathShare : 1;
   const StopToken hurry_path([&] { return deadline.passed(deadline.share(path_share)); });
   LocalSearch search(space, incumbents, deadline, hurry);
-  const ProjectedProblem& root = search.root();
-  const auto go_forward = [&] { return search.seed_prefixes(forward_order(space, root, hurry_path)); };
+  const auto go_forward = [&] { return search.seed_prefixes(forward_order(space, hurry_path)); };
   const auto go_backward = [&] {
-    const std::optional<Terms> order = backward_order(space, root, hurry_path);
+    const std::optional<Terms> order = backward_order(space, hurry_path);
     return search.seed_prefixes(order ? *order : search.backward_order_with_aliasing());
   };
 

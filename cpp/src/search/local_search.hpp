@@ -41,8 +41,6 @@ class LocalSearch {
   Terms backward_order_with_aliasing();
   void restart(int size, std::minstd_rand& random);
 
-  const ProjectedProblem& root() const { return root_; }
-
  private:
   class ColumnSwaps;
   enum class Direction { forward, backward, both };
@@ -63,7 +61,7 @@ class LocalSearch {
   Incumbents& incumbents_;
   Deadline& deadline_;
   const StopToken& hurry_;
-  const ProjectedProblem root_;
+  const ProjectedProblem& root_;
   LazyGram gram_;
   SubsetFitter fitter_;
 };

@@ -26,16 +26,19 @@ SearchSpace::SearchSpace(const Factor& source, const VectorIn& tolerances, const
   if (length(rules.forced()) > options.max_size) {
     throw std::invalid_argument("max_size is less than the size of force_in, with all that it needs");
   }
-  const ProjectedProblem root(*this, rules.forced(), rules.free());
-  exchanges = Exchanges(*this, root);
-  free = exchanges.without_copies(root.terms);
-  find_sizes(rules.recoded() ? 0 : root.fixed_rank);
+  root_ = std::make_unique<ProjectedProblem>(*this, rules.forced(), rules.free());
+  exchanges = Exchanges(*this, *root_);
+  free = exchanges.without_copies(root_->terms);
+  if (free != root_->terms) root_ = std::make_unique<ProjectedProblem>(*this, rules.forced(), free);
+  find_sizes(rules.recoded() ? 0 : root_->fixed_rank);
 
   const auto last_row = source.r.bottomRows<1>();
   if (last_row.head(source.design()).isZero(0)) {
     least_norm = std::abs(last_row[source.design()]) / ranking.response_norm();
   }
 }
+
+SearchSpace::~SearchSpace() = default;
 
 int SearchSpace::most_added_size(const Terms& terms, Index rank) const {
   return size_of(most_added_terms(rules, terms, rank), rank);

@@ -2,6 +2,8 @@
 // change during the search. Norms of residuals are relative to that of the response.
 #pragma once
 
+#include <memory>
+
 #include "leapfit/search.hpp"
 #include "models/scaled_factor.hpp"
 #include "models/term_rules.hpp"
@@ -12,7 +14,10 @@ namespace leapfit::search {
 class SearchSpace {
  public:
   SearchSpace(const Factor& source, const VectorIn& tolerances, const SearchOptions& settings);
-  SearchSpace(const SearchSpace&) = delete;
+  ~SearchSpace();
+
+  // The free terms with the forced ones projected out.
+  const ProjectedProblem& root() const { return *root_; }
 
   // Sizes count terms, or with a criterion the rank, since that is what it charges for.
   bool sized_by_rank() const { return ranking.by_criterion(); }
@@ -41,6 +46,7 @@ class SearchSpace {
  private:
   void find_sizes(Index forced_rank);
 
+  std::unique_ptr<const ProjectedProblem> root_;
   // By size: the fewest and the most terms that a candidate can have.
   std::vector<std::pair<Index, Index>> term_counts_;
 };

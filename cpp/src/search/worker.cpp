@@ -54,7 +54,10 @@ void Worker::process(Task& task) {
   std::vector<Terms> forbidden;
   if (!apply_rules(task, forbidden)) return;
 
-  const ProjectedProblem problem(space_, task.fixed, task.free, &fixed_qr_);
+  std::optional<ProjectedProblem> own_problem;
+  if (!task.is_root || task.free != space_.free)
+    own_problem.emplace(space_, task.fixed, task.free, &fixed_qr_);
+  const ProjectedProblem& problem = own_problem ? *own_problem : space_.root();
   if (problem.coding_trigger) return branch_on_coding(task, problem);
   if (problem.fixed_aliased && has_redundant_fixed_term(task)) return;
   if (problem.terms.size() < task.free.size()) {
