@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 import numpy as np
 
 from leapfit import _core, _stored
+from leapfit._printing import printer
 from leapfit.arrays import containers, distributions, inputs, labels
 from leapfit.arrays.columns import Columns
 from leapfit.arrays.estimable import blank_undetermined
@@ -217,9 +218,7 @@ class Solution(Statistics, _stored.Stored):
         return x, self.intercept, self._solved.shift, self._solved.inverse
 
     def __repr__(self) -> str:
-        from leapfit.report.arrays import solution_text
-
-        return solution_text(self, self._names)
+        return str(printer("arrays:solution_text")(self, self._names))
 
     def _state(self) -> _stored.State:
         several = self._response != 0

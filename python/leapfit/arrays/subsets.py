@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from leapfit import _stored
+from leapfit._printing import printer
 from leapfit.arrays import inputs
 from leapfit.arrays.columns import Columns
 from leapfit.arrays.progress import warn_caller
@@ -190,9 +191,7 @@ class Subsets:
         return self.factor.solve(columns)._named(self._names and [self._names[j] for j in columns])
 
     def __repr__(self) -> str:
-        from leapfit.report.subsets import subsets_text
-
-        return subsets_text(self, self._names)
+        return str(printer("subsets:subsets_text")(self, self._names))
 
     def __reduce__(self) -> tuple[Any, ...]:
         state = {

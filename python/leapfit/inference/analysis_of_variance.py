@@ -26,7 +26,7 @@ from leapfit.inference.sums_of_squares import (
     of_effects,
     residual_squares,
 )
-from leapfit.model import Model, lm
+from leapfit.model import FormulaFit
 from leapfit.model.model import checked_model
 from leapfit.report import anova as text
 from leapfit.report.anova import AnovaTable, AovTable, VarianceTable
@@ -34,7 +34,7 @@ from leapfit.report.anova import AnovaTable, AovTable, VarianceTable
 _SAME = 1e-12  # the relative difference within which two computations of a response or weight agree
 
 
-def anova(model: Model, *others: Model, type: Literal[1, 2, 3, "I", "II", "III"] = 1) -> AnovaTable:
+def anova(model: FormulaFit, *others: FormulaFit, type: Literal[1, 2, 3, "I", "II", "III"] = 1) -> AnovaTable:
     """Test the terms of a model, or compare models, as R's `anova` and `car::Anova`.
 
     Parameters
@@ -67,27 +67,16 @@ def anova(model: Model, *others: Model, type: Literal[1, 2, 3, "I", "II", "III"]
     return _marginal(model, int(kind))
 
 
-def aov(formula: str | Model, data: Any = None, **options: Any) -> AovTable:
-    """Return the sequential table in the form of R's `summary(aov(formula, data))`.
-
-    Parameters
-    ----------
-    formula : str or Model
-    data, **options
-        As for `lm`, if `formula` is not a model already.
-    """
-    if isinstance(formula, Model) and (data is not None or options):
-        raise TypeError("aov takes either a model, or a formula with its data and options")
-    model = formula if isinstance(formula, Model) else lm(formula, data, **options)
+def aov_table(model: FormulaFit) -> AovTable:
+    """The sequential table, in the form of R's `summary(aov())`."""
     rows, columns = _sequential(model)
     if not model.df_residual:
         rows, columns = rows[:-1], {name: columns[name][:-1] for name in ("Df", "Sum Sq", "Mean Sq")}
-    return AovTable(
-        (), rows, columns, [*text.missing_rows_note(model.n_missing), *_notes(model)], model.intercept
-    )
+    notes = [*text.missing_rows_note(model.n_missing), *_notes(model)]
+    return AovTable((), rows, columns, notes, model.intercept)
 
 
-def variance_table(model: Model) -> VarianceTable:
+def variance_table(model: FormulaFit) -> VarianceTable:
     """Split the total sum of squares into regression and error.
 
     Returns
@@ -118,17 +107,17 @@ def variance_table(model: Model) -> VarianceTable:
     )
 
 
-def _response(model: Model) -> str:
+def _response(model: FormulaFit) -> str:
     response = model.design.formula.response
     assert response is not None
     return response.text
 
 
-def _notes(model: Model) -> list[str]:
+def _notes(model: FormulaFit) -> list[str]:
     return [text.PERFECT_FIT_NOTE] if model.df_residual and is_perfect(model.fit) else []
 
 
-def _sequential(model: Model) -> tuple[list[str], dict[str, list[Number]]]:
+def _sequential(model: FormulaFit) -> tuple[list[str], dict[str, list[Number]]]:
     design, error = model.design, residual_squares(model.fit)
     effects = model.fit.effects[design.intercept :]
     by_term = {
@@ -147,7 +136,7 @@ def _sequential(model: Model) -> tuple[list[str], dict[str, list[Number]]]:
     }
 
 
-def _marginal(model: Model, kind: int) -> AnovaTable:
+def _marginal(model: FormulaFit, kind: int) -> AnovaTable:
     fit, terms, groups = model.fit, model.design.terms, model.design.term_columns
     labels = model.terms
     if kind == 2 and terms:
@@ -172,7 +161,7 @@ def _marginal(model: Model, kind: int) -> AnovaTable:
     return AnovaTable(heading, [*labels, "Residuals"], columns, _notes(model))
 
 
-def _comparison(models: Sequence[Model]) -> AnovaTable:
+def _comparison(models: Sequence[FormulaFit]) -> AnovaTable:
     for number, other in enumerate(models[1:], 2):
         if difference := _difference(models[0], other):
             raise ValueError(f"models 1 and {number} cannot be compared: {difference}")
@@ -197,7 +186,7 @@ def _comparison(models: Sequence[Model]) -> AnovaTable:
     return AnovaTable(heading, [str(i + 1) for i in range(len(models))], columns, notes)
 
 
-def _difference(first: Model, second: Model) -> str | None:
+def _difference(first: FormulaFit, second: FormulaFit) -> str | None:
     """Why the residual sums of squares of two models are not of the same thing, if they are not."""
     advice = "; fit both to the rows that have no missing value in either"
     if first.nobs != second.nobs:

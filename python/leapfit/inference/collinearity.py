@@ -14,10 +14,10 @@ from leapfit.inference.sums_of_squares import by_width, dropped_squares, triangl
 from leapfit.model.model import checked_model
 
 if TYPE_CHECKING:
-    from leapfit.model import Model
+    from leapfit.model import FormulaFit
 
 
-def vif(model: Model) -> pd.DataFrame:
+def vif(model: FormulaFit) -> pd.DataFrame:
     """Return each term's variance inflation factor, as `car::vif` and olsrr's `ols_vif_tol`.
 
     Returns
@@ -43,7 +43,7 @@ def vif(model: Model) -> pd.DataFrame:
     return pd.DataFrame(columns, index=name_index(model.terms))
 
 
-def partial_cor(model: Model) -> pd.Series[float]:
+def partial_cor(model: FormulaFit) -> pd.Series[float]:
     """Return the correlation of each term with the response, once all the other terms are taken out of both.
 
     For a term of several columns it is the root of the partial R squared, which has no sign. It is NaN for a

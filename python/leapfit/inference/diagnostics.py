@@ -20,10 +20,10 @@ from leapfit.report.diagnostics import InfluenceMeasures, OutlierTest, influence
 from leapfit.report.hypotheses import HypothesisTest
 
 if TYPE_CHECKING:
-    from leapfit.model import Model
+    from leapfit.model import FormulaFit
 
 
-def bptest(model: Model, studentize: bool = True) -> HypothesisTest:
+def bptest(model: FormulaFit, studentize: bool = True) -> HypothesisTest:
     """Test whether the variance of the errors depends on the predictors, as `lmtest::bptest`.
 
     The squared residuals, times the weights if there are any, are regressed on an intercept and the model's
@@ -57,7 +57,7 @@ def bptest(model: Model, studentize: bool = True) -> HypothesisTest:
     )
 
 
-def outlier_test(model: Model, cutoff: float = 0.05, n_max: int = 10) -> OutlierTest:
+def outlier_test(model: FormulaFit, cutoff: float = 0.05, n_max: int = 10) -> OutlierTest:
     """Test each externally studentized residual with Bonferroni's correction, as `car::outlierTest`.
 
     Parameters
@@ -87,7 +87,7 @@ def outlier_test(model: Model, cutoff: float = 0.05, n_max: int = 10) -> Outlier
     return OutlierTest(table, count > 0, cutoff)
 
 
-def influence_measures(model: Model) -> InfluenceMeasures:
+def influence_measures(model: FormulaFit) -> InfluenceMeasures:
     """R's `influence.measures`, which has no row of weight zero and no aliased coefficient."""
     fit, weights = model.fit, model.design.weights
     counted: Any = slice(None) if weights is None else weights > 0
@@ -111,6 +111,6 @@ def influence_measures(model: Model) -> InfluenceMeasures:
     return InfluenceMeasures(model.call, *tables)
 
 
-def _refuse_perfect(model: Model, test: str) -> None:
+def _refuse_perfect(model: FormulaFit, test: str) -> None:
     if is_perfect(model.fit):
         raise ValueError(f"{model.formula} fits perfectly, so {test} would test only rounding error")

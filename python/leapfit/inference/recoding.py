@@ -12,14 +12,14 @@ from collections.abc import Sequence
 from leapfit.arrays.solution import Solution
 from leapfit.formula import Design, Sample, Term
 from leapfit.inference.sums_of_squares import rounding_norm
-from leapfit.model import Model
+from leapfit.model import FormulaFit
 
 _SUM_TO_ZERO = ("sum", "helmert", "poly")
 _SAME_FIT = 1e-6  # the relative difference within which two residual norms are of one model
 _ROUNDING_MARGIN = 1000  # for a fit that is nearly perfect
 
 
-def sum_coded(model: Model) -> Model:
+def sum_coded(model: FormulaFit) -> FormulaFit:
     """The same model in contrasts that sum to zero. It costs a pass over the rows, unless it has them."""
     design, old = model.design, model.design.sample
     # With two levels, Helmert's coefficient has the sign of the treatment contrast's.
@@ -33,7 +33,7 @@ def sum_coded(model: Model) -> Model:
     sample = Sample(old.dataset, old.extras, old.rows, old.n_missing)
     sample.codings = old.codings | changed
     model._check_frame()
-    recoded = Model(Design(design.formula, sample), model.options)
+    recoded = FormulaFit(Design(design.formula, sample), model.options)
     if not _fit_alike(model.fit, recoded.fit):
         raise ValueError(
             f"{model.formula} is another model under other contrasts, as it lacks a term that one of its "
@@ -42,7 +42,7 @@ def sum_coded(model: Model) -> Model:
     return recoded
 
 
-def for_testing(model: Model, terms: Sequence[Term]) -> Model:
+def for_testing(model: FormulaFit, terms: Sequence[Term]) -> FormulaFit:
     """`sum_coded` if the coding affects the test of one of these terms after all others, else the model."""
     factors = frozenset(model.design.factors)
     interactions = [term.variables for term in model.design.terms if len(term.variables) > 1]

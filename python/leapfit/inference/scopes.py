@@ -8,14 +8,14 @@ from typing import TypeAlias
 from leapfit.formula import Formula, Term
 from leapfit.formula.hints import suggestion
 from leapfit.formula.syntax import Name
-from leapfit.model import Model
+from leapfit.model import FormulaFit
 
-Scope: TypeAlias = str | Model | Sequence[str]
+Scope: TypeAlias = str | FormulaFit | Sequence[str]
 
 
 def scope_terms(formula: Formula, scope: Scope, argument: str = "scope") -> tuple[Term, ...]:
     """The terms of a model, of a list of labels, or of a formula in which a dot stands for `formula`."""
-    if isinstance(scope, Model):
+    if isinstance(scope, FormulaFit):
         return formula.with_terms(scope.design.terms).terms
     labels = [scope] if isinstance(scope, str) or not isinstance(scope, Iterable) else list(scope)
     if not all(isinstance(label, str) for label in labels):

@@ -14,12 +14,12 @@ from leapfit.inference.recoding import for_testing
 from leapfit.inference.scopes import Scope, addable, droppable, own_terms, scope_terms, without
 from leapfit.inference.sums_of_squares import Squares, dropped_squares, f_test, residual_squares
 from leapfit.inference.term_moves import Move, ScopeFactor, Submodel, leaving
-from leapfit.model import Model
+from leapfit.model import FormulaFit
 from leapfit.model.model import checked_model
 from leapfit.report.anova import AnovaTable, lost_rows_note, single_term_heading
 
 
-def drop1(model: Model, scope: Scope | None = None, *, k: float = 2) -> AnovaTable:
+def drop1(model: FormulaFit, scope: Scope | None = None, *, k: float = 2) -> AnovaTable:
     """Test each term by leaving out its columns, as R's `drop1(model, test = "F")`.
 
     Parameters
@@ -41,7 +41,12 @@ def drop1(model: Model, scope: Scope | None = None, *, k: float = 2) -> AnovaTab
 
 
 def add1(
-    model: Model, scope: Scope, *, k: float = 2, data: Any = None, functions: Mapping[str, Any] | None = None
+    model: FormulaFit,
+    scope: Scope,
+    *,
+    k: float = 2,
+    data: Any = None,
+    functions: Mapping[str, Any] | None = None,
 ) -> AnovaTable:
     """Test each term that could be added, as R's `add1(model, scope, test = "F")`.
 
@@ -60,7 +65,7 @@ def add1(
     """
     model, k = with_data(model, data, functions), checked_penalty(k)
     terms = without(scope_terms(model.design.formula, scope), model.design.terms)
-    if isinstance(scope, str | Model):
+    if isinstance(scope, str | FormulaFit):
         terms = addable(terms)
     if not terms:
         raise ValueError(f"scope has no term that is not in {model.formula} already")

@@ -21,12 +21,12 @@ from leapfit.stats.quantiles import quartiles
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from leapfit.model import Model
+    from leapfit.model import FormulaFit
 
 _MOST_DF_LISTED = 5  # with more degrees of freedom, R shows the residuals' quartiles
 
 
-def summary(model: Model) -> Summary:
+def summary(model: FormulaFit) -> Summary:
     """R's `summary` of a linear model."""
     fit, names, weights = model.fit, model.design.names, model.design.weights
     residuals, weighted = fit.residuals, False
@@ -65,7 +65,7 @@ def summary(model: Model) -> Summary:
     )
 
 
-def coeftest(model: Model, vcov: Literal["HC0", "HC1", "HC2", "HC3"] | None = None) -> CoefficientTest:
+def coeftest(model: FormulaFit, vcov: Literal["HC0", "HC1", "HC2", "HC3"] | None = None) -> CoefficientTest:
     """Test each coefficient that is not aliased, as lmtest's `coeftest` does.
 
     Parameters
@@ -90,7 +90,7 @@ def coeftest(model: Model, vcov: Literal["HC0", "HC1", "HC2", "HC3"] | None = No
     return CoefficientTest(names, dict(zip(COEFFICIENT_COLUMNS, columns, strict=True)))
 
 
-def regression_report(model: Model) -> RegressionReport:
+def regression_report(model: FormulaFit) -> RegressionReport:
     """olsrr's `ols_regress`. Its means use the weights."""
     fit, design = model.fit, model.design
     explained, error = model_squares(fit), residual_squares(fit)

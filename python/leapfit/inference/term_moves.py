@@ -31,7 +31,7 @@ from leapfit.inference.sums_of_squares import (
     residual_squares,
     triangles,
 )
-from leapfit.model import Model
+from leapfit.model import FormulaFit
 
 Labels = frozenset[str]
 Coding = dict[Labels, Labels]  # by term, its factors that get every level; terms with none are left out
@@ -73,7 +73,7 @@ class ScopeFactor:
     factor : RFactor
     """
 
-    def __init__(self, model: Model, more: Sequence[Term] = ()) -> None:
+    def __init__(self, model: FormulaFit, more: Sequence[Term] = ()) -> None:
         terms = [*model.design.terms, *without(more, model.design.terms)]
         widest = model.design
         if len(terms) > len(widest.terms):

@@ -1,5 +1,5 @@
-"""`lm` and its result: a formula's design, the array layer's fit of it, and labels on the numbers."""
+"""A formula's design, the array layer's fit of it, and labels on the numbers."""
 
-from leapfit.model.model import Model, lm
+from leapfit.model.model import FormulaFit
 
-__all__ = ["Model", "lm"]
+__all__ = ["FormulaFit"]

@@ -1,10 +1,10 @@
-"""`lm`, and the fitted model."""
+"""A fit with names and rows."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping
 from enum import Enum
-from typing import TYPE_CHECKING, Any, Literal, Self, overload
+from typing import Any, Literal, Self, overload
 
 import numpy as np
 import pandas as pd
@@ -12,23 +12,17 @@ import pandas as pd
 from leapfit import _stored
 from leapfit.arrays.fit import Fit
 from leapfit.arrays.solution import Interval
-from leapfit.formula import Dataset, Design, Frame, open_frame, read_formula
+from leapfit.formula import Design, Frame, open_frame
 from leapfit.formula.dataset import Contrasts
 from leapfit.formula.frames import read_vector
 from leapfit.formula.parser import parse_formula
 from leapfit.formula.reading import is_expression
-from leapfit.formula.terms import names_in, plain_terms
+from leapfit.formula.terms import plain_terms
 from leapfit.formula.values import Mask, as_numbers
 from leapfit.model.fitting import Options, call_text, check_contrasts, fit_design, fit_formula
 from leapfit.model.labelled import Labelled
 from leapfit.model.prediction import predict
 from leapfit.model.storage import design_from_state, design_state
-
-if TYPE_CHECKING:
-    from leapfit.plot.canvas import AnyFigure
-    from leapfit.report.diagnostics import InfluenceMeasures
-    from leapfit.report.models import Summary
-    from leapfit.report.olsrr import RegressionReport
 
 
 class _Default(Enum):
@@ -38,79 +32,14 @@ class _Default(Enum):
 _UNCHANGED = _Default.UNCHANGED
 
 
-def lm(
-    formula: str,
-    data: Any,
-    *,
-    weights: Any = None,
-    offset: Any = None,
-    subset: Any = None,
-    contrasts: Contrasts = None,
-    functions: Mapping[str, Any] | None = None,
-    tol: float | None = None,
-    threads: int | None = None,
-) -> Model:
-    """Fit a linear model given by one of R's formulas.
-
-    Parameters
-    ----------
-    formula : str
-        Such as ``"mpg ~ wt * factor(cyl) + I(hp^2)"``. It is parsed, and never run as Python.
-    data : data frame or dict
-        A pandas, Polars or PyArrow frame, or a dict of columns. Rows with a missing value in a variable of
-        the formula are dropped.
-    weights, offset : str or array_like, optional
-        A column's name, an expression such as ``"1/x"``, or a value for each row. A Series is matched by its
-        index. Weights are precisions, not counts. An offset is a term whose coefficient is 1.
-    subset : str or array_like of bool, optional
-        Which rows to fit, given in the same ways.
-    contrasts : str or mapping, optional
-        "treatment", "poly", "sum" or "helmert": for all factors, or by variable, as in ``{"g": "sum"}``. The
-        default is "poly" for an ordered factor and "treatment" for any other.
-    functions : mapping, optional
-        Your own functions and constants, by the names that the formula uses. A function gets NumPy arrays.
-        The model predicts only with functions that work row by row.
-    tol, threads : optional
-        As for `ols`.
-
-    Returns
-    -------
-    Model
-
-    Examples
-    --------
-    >>> import leapfit as lf
-    >>> model = lf.lm("mpg ~ wt + factor(cyl)", lf.datasets.load("mtcars"))
-    >>> round(model.r_squared, 4)
-    0.8374
-    """
-    frame = open_frame(data, names_in(formula))
-    arguments = {"subset": subset, "weights": weights, "offset": offset}
-    parsed, dataset = read_formula(formula, frame.names), Dataset(frame, functions, contrasts)
-    model = fit_formula(parsed, dataset, arguments, lambda design: Model(design, Options(tol, threads)))
-    check_contrasts(contrasts, model.design)
-    return model
-
-
-def checked_model(model: object, name: str = "model") -> Model:
-    if not isinstance(model, Model):
+def checked_model(model: object, name: str = "model") -> FormulaFit:
+    if not isinstance(model, FormulaFit):
         raise TypeError(f"{name} must be a result of lm, not {type(model).__name__}")
     return model
 
 
-class Model(Labelled, _stored.Stored):
-    """The result of `lm`.
-
-    It has the attributes and methods of the result of `ols`, labelled with R's coefficient names and the
-    frame's index. It does not change when the data do.
-
-    Attributes
-    ----------
-    fit : Fit
-        The same results as NumPy values. With an offset, it is the fit of the response less the offset.
-    design : Design
-        The terms, columns and rows.
-    """
+class FormulaFit(Labelled, _stored.Stored):
+    """A design with its fit. The `Model` that users hold adds the reports and plots of the layers above."""
 
     _stored_as = "model"
 
@@ -227,7 +156,7 @@ class Model(Labelled, _stored.Stored):
         subset: Any = _UNCHANGED,
         contrasts: Contrasts | _Default = _UNCHANGED,
         functions: Mapping[str, Any] | None = None,
-    ) -> Model:
+    ) -> Self:
         """Fit again with some arguments of `lm` changed.
 
         As in R, the rows are chosen afresh, so removing a term can bring back rows where it was missing.
@@ -267,7 +196,7 @@ class Model(Labelled, _stored.Stored):
         arguments = {
             name: self._kept(name, frame) if value is _UNCHANGED else value for name, value in given.items()
         }
-        model = fit_formula(changed, dataset, arguments, lambda design: Model(design, self.options))
+        model = fit_formula(changed, dataset, arguments, self._fit_of)
         if contrasts is not _UNCHANGED:
             check_contrasts(contrasts, model.design)
         return model
@@ -285,12 +214,16 @@ class Model(Labelled, _stored.Stored):
             )
         return extra
 
-    def refit(self, design: Design) -> Model:
+    def refit(self, design: Design) -> Self:
         """Return the model of another design, such as ``m.design.with_terms(...)``, which keeps the rows."""
         self.check_unchanged()
-        return Model(design, self.options)
+        return self._fit_of(design)
 
-    def without(self, rows: Hashable | Iterable[Hashable]) -> Model:
+    def _fit_of(self, design: Design) -> Self:
+        """The model of another design, with the options of this one."""
+        return type(self)(design, self.options)
+
+    def without(self, rows: Hashable | Iterable[Hashable]) -> Self:
         """Return the model fitted without some rows.
 
         Parameters
@@ -301,7 +234,7 @@ class Model(Labelled, _stored.Stored):
         """
         self._check_frame()
         sample = self.design.sample.without(self._named_rows(rows))
-        return Model(Design(self.design.formula, sample), self.options)
+        return self._fit_of(Design(self.design.formula, sample))
 
     def _check_frame(self) -> None:
         """Before the frame is read again. The fit's checksum misses a change behind a copy or a product."""
@@ -331,40 +264,6 @@ class Model(Labelled, _stored.Stored):
         if len(absent):
             raise ValueError(f"rows has {named[absent[0]]!r}, which is not a row label of the data")
         return np.isin(sample.positions, found)
-
-    def summary(self) -> Summary:
-        """Return R's summary: the coefficient table, sigma, R squared and the F test."""
-        from leapfit.inference.summaries import summary
-
-        return summary(self)
-
-    def influence_measures(self) -> InfluenceMeasures:
-        """Return R's table of DFBETAS, DFFITS, covariance ratios, Cook's distances and leverages."""
-        from leapfit.inference.diagnostics import influence_measures
-
-        return influence_measures(self)
-
-    def report(self) -> RegressionReport:
-        """Return olsrr's report on the fit."""
-        from leapfit.inference.summaries import regression_report
-
-        return regression_report(self)
-
-    def plot(self, *, labels: int = 3, fig: AnyFigure | None = None) -> AnyFigure:
-        """Draw R's four diagnostic panels, with this many extreme rows labelled, and return the figure."""
-        from leapfit.plot import diagnostics
-
-        return diagnostics(self, labels=labels, fig=fig)
-
-    def __repr__(self) -> str:
-        from leapfit.report import model_text
-
-        return model_text(self)
-
-    def _repr_html_(self) -> str:
-        from leapfit.report import model_html
-
-        return model_html(self)
 
     def __copy__(self) -> Self:
         return self  # a model cannot change, and a copy by way of __reduce__ would lose the unused columns

@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 
 from leapfit._arguments import checked_number
 from leapfit.formula.values import Floats
-from leapfit.model import Model
+from leapfit.model import FormulaFit
 from leapfit.model.model import checked_model
 from leapfit.plot import marks
 from leapfit.plot.canvas import (
@@ -33,7 +33,7 @@ from leapfit.plot.canvas import (
 from leapfit.plot.variables import Surface, Variable, counted, predictor_columns, response
 
 Bands = Literal["confidence", "prediction", "both"] | None
-Models = Sequence[Model] | Mapping[str, Model]
+Models = Sequence[FormulaFit] | Mapping[str, FormulaFit]
 
 _GRID = 200
 _SHADE = 0.2
@@ -45,7 +45,7 @@ _BANDS: dict[str, list[Any]] = {
 }
 
 
-def _horizontal(model: Model, x: str | None, other: str | None = None) -> Variable:
+def _horizontal(model: FormulaFit, x: str | None, other: str | None = None) -> Variable:
     """The named column, or else the model's first that is numbers, or else its first."""
     if x is not None:
         return Variable(model, x)
@@ -58,7 +58,7 @@ def _horizontal(model: Model, x: str | None, other: str | None = None) -> Variab
     )
 
 
-def _grid(models: Sequence[Model], x: Variable, origin: bool) -> Floats:
+def _grid(models: Sequence[FormulaFit], x: Variable, origin: bool) -> Floats:
     """Where to predict. It runs on to 0 unless x is inside a function, which may be undefined there."""
     grid = x.grid(_GRID)
     nodes = [node for model in models for node in model.design.formula.used if node.children]
@@ -120,7 +120,7 @@ def _finish(ax: Axes, x: Variable, y_name: str, caption: str, origin: bool = Fal
 
 
 def fit(
-    model: Model,
+    model: FormulaFit,
     x: str | None = None,
     *,
     by: str | None = None,
@@ -196,8 +196,8 @@ def fit(
     return _finish(ax, across, y_name, surface.caption, origin)
 
 
-def _named(models: Models) -> list[tuple[str, Model]]:
-    if isinstance(models, Model) or not len(models):
+def _named(models: Models) -> list[tuple[str, FormulaFit]]:
+    if isinstance(models, FormulaFit) or not len(models):
         raise ValueError("models must be a list of models, or a dict of them by name")
     if isinstance(models, Mapping):
         return [(str(name), checked_model(model)) for name, model in models.items()]
@@ -247,7 +247,7 @@ def fit_panels(
 
 
 def interaction(
-    model: Model,
+    model: FormulaFit,
     x: str,
     by: str,
     *,
@@ -287,7 +287,7 @@ def interaction(
 
 
 def plane(
-    model: Model,
+    model: FormulaFit,
     x1: str | None = None,
     x2: str | None = None,
     *,

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from scipy.special import ndtri
 
 from leapfit.formula.values import Categorical, Floats
-from leapfit.model import Model
+from leapfit.model import FormulaFit
 from leapfit.model.model import checked_model
 from leapfit.plot.canvas import BLUE, GREY, RED, AnyFigure, axes, chosen, name_axes, panels
 from leapfit.plot.lowess import lowess
@@ -24,7 +24,7 @@ _COOK_LEVELS = (0.5, 1.0)
 _MOST_DIVIDERS = 26
 
 
-def _residuals(model: Model, kind: Kind) -> tuple[str, Floats]:
+def _residuals(model: FormulaFit, kind: Kind) -> tuple[str, Floats]:
     fit = checked_model(model).fit
     kinds: dict[str, tuple[str, Callable[[], Floats]]] = {
         "raw": ("Residuals", lambda: fit.residuals),
@@ -42,7 +42,7 @@ def _smooth(ax: Axes, x: Floats, y: Floats) -> None:
 
 
 def residuals(
-    model: Model,
+    model: FormulaFit,
     against: str | None = None,
     *,
     kind: Kind = "raw",
@@ -90,7 +90,7 @@ def residuals(
     return ax
 
 
-def qq(model: Model, *, kind: Kind = "standardized", labels: int = 3, ax: Axes | None = None) -> Axes:
+def qq(model: FormulaFit, *, kind: Kind = "standardized", labels: int = 3, ax: Axes | None = None) -> Axes:
     """Draw the sorted residuals against normal quantiles, with a line through the quartiles.
 
     The parameters are those of `residuals`.
@@ -114,7 +114,7 @@ def qq(model: Model, *, kind: Kind = "standardized", labels: int = 3, ax: Axes |
     return ax
 
 
-def scale_location(model: Model, *, labels: int = 3, ax: Axes | None = None) -> Axes:
+def scale_location(model: FormulaFit, *, labels: int = 3, ax: Axes | None = None) -> Axes:
     """Draw the root of each absolute standardized residual against the fitted value, with a lowess curve."""
     y = np.sqrt(np.abs(_residuals(model, "standardized")[1]))
     x, extreme = counted(model, model.fitted), largest(y, labels)
@@ -127,7 +127,7 @@ def scale_location(model: Model, *, labels: int = 3, ax: Axes | None = None) -> 
     return ax
 
 
-def leverage(model: Model, *, labels: int = 3, ax: Axes | None = None) -> Axes:
+def leverage(model: FormulaFit, *, labels: int = 3, ax: Axes | None = None) -> Axes:
     """Draw the standardized residuals against leverage, with contours where Cook's distance is 0.5 and 1.
 
     The rows of largest Cook's distance are labelled. A row of leverage 1 has no such residual, and is counted
@@ -169,14 +169,14 @@ def leverage(model: Model, *, labels: int = 3, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _is_balanced(model: Model) -> bool:
+def _is_balanced(model: FormulaFit) -> bool:
     """Whether the model has factors, and one leverage, below 1, for every row that counts."""
     hat = counted(model, model.fit.hatvalues())
     least, most = np.nanmin(hat), np.nanmax(hat)
     return bool(model.design.factors and model.df_residual and most - least < 1e-10 * most)
 
 
-def _by_levels(model: Model, name: str, y: Floats, extreme: Any, ax: Axes) -> Axes:
+def _by_levels(model: FormulaFit, name: str, y: Floats, extreme: Any, ax: Axes) -> Axes:
     """A column of residuals for each combination of levels that occurs, grouped by the first factor."""
     design = model.design
     factors = [value for value in design.variables.values() if isinstance(value, Categorical)]
@@ -197,7 +197,7 @@ def _by_levels(model: Model, name: str, y: Floats, extreme: Any, ax: Axes) -> Ax
     return ax
 
 
-def diagnostics(model: Model, *, labels: int = 3, fig: AnyFigure | None = None) -> AnyFigure:
+def diagnostics(model: FormulaFit, *, labels: int = 3, fig: AnyFigure | None = None) -> AnyFigure:
     """Draw R's four panels: `residuals`, `qq`, `scale_location` and `leverage`. This is `Model.plot`."""
     checked_model(model)
     fig, grid = panels(fig, 4, "")
@@ -209,7 +209,7 @@ def diagnostics(model: Model, *, labels: int = 3, fig: AnyFigure | None = None) 
 
 
 def residual_panels(
-    model: Model,
+    model: FormulaFit,
     against: Sequence[str] | None = None,
     *,
     kind: Kind = "studentized",

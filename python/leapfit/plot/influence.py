@@ -14,7 +14,7 @@ from leapfit.arrays.columns import Column, Columns
 from leapfit.arrays.fit import ols
 from leapfit.arrays.inputs import as_count
 from leapfit.formula.values import Floats
-from leapfit.model import Model
+from leapfit.model import FormulaFit
 from leapfit.model.model import checked_model
 from leapfit.plot.canvas import BLUE, GREY, RED, AnyFigure, axes, chosen, name_axes, panels
 from leapfit.plot.marks import label_rows, largest, outlined, points, reference_line, visible_rows
@@ -37,7 +37,14 @@ def _per(count: int) -> float:
 
 
 def _stems(
-    model: Model, values: Floats, name: str, threshold: float, labels: int, ax: Axes | None, *, signed: bool
+    model: FormulaFit,
+    values: Floats,
+    name: str,
+    threshold: float,
+    labels: int,
+    ax: Axes | None,
+    *,
+    signed: bool,
 ) -> Axes:
     """A stem for each row, with labels on the largest of those that reach the threshold."""
     x, y = model.design.sample.positions.astype(np.float64), counted(model, values)
@@ -61,7 +68,7 @@ def _stems(
 
 
 def cooks_distance(
-    model: Model, *, threshold: str | float = "4/n", labels: int = 10, ax: Axes | None = None
+    model: FormulaFit, *, threshold: str | float = "4/n", labels: int = 10, ax: Axes | None = None
 ) -> Axes:
     """Draw Cook's distance of each row.
 
@@ -81,7 +88,7 @@ def cooks_distance(
 
 
 def hatvalues(
-    model: Model, *, threshold: str | float = "2*p/n", labels: int = 10, ax: Axes | None = None
+    model: FormulaFit, *, threshold: str | float = "2*p/n", labels: int = 10, ax: Axes | None = None
 ) -> Axes:
     """Draw each row's leverage, as `cooks_distance` does. `threshold` is "2*p/n", "3*p/n" or a number."""
     mean = checked_model(model).rank / model.nobs
@@ -90,7 +97,7 @@ def hatvalues(
 
 
 def dffits(
-    model: Model, *, threshold: str | float = "2*sqrt(p/n)", labels: int = 10, ax: Axes | None = None
+    model: FormulaFit, *, threshold: str | float = "2*sqrt(p/n)", labels: int = 10, ax: Axes | None = None
 ) -> Axes:
     """Draw each row's DFFITS, as `cooks_distance` does.
 
@@ -104,7 +111,7 @@ def dffits(
     return _stems(model, model.fit.dffits(), "DFFITS", _threshold(threshold, rules), labels, ax, signed=True)
 
 
-def _positions(model: Model, coefficients: Sequence[str] | None, first: int = 0) -> list[int]:
+def _positions(model: FormulaFit, coefficients: Sequence[str] | None, first: int = 0) -> list[int]:
     """The positions of these coefficients, or of all from `first` on that are not aliased."""
     names, kept = checked_model(model).design.names, np.flatnonzero(~model.fit.aliased).tolist()
     if coefficients is None:
@@ -115,7 +122,7 @@ def _positions(model: Model, coefficients: Sequence[str] | None, first: int = 0)
 
 
 def dfbetas(
-    model: Model,
+    model: FormulaFit,
     coefficients: Sequence[str] | None = None,
     *,
     threshold: str | float = "2/sqrt(n)",
@@ -142,7 +149,7 @@ def dfbetas(
     return fig
 
 
-def added_variable(model: Model, coefficient: str, *, labels: int = 3, ax: Axes | None = None) -> Axes:
+def added_variable(model: FormulaFit, coefficient: str, *, labels: int = 3, ax: Axes | None = None) -> Axes:
     """Draw the response against one column of the model matrix, each less its fit on the other columns.
 
     The line's slope is the coefficient, and the residuals from it are the model's.
@@ -160,7 +167,7 @@ def added_variable(model: Model, coefficient: str, *, labels: int = 3, ax: Axes 
     return _added_variable(model, j, labels, ax)
 
 
-def _added_variable(model: Model, j: int, labels: int, ax: Axes | None) -> Axes:
+def _added_variable(model: FormulaFit, j: int, labels: int, ax: Axes | None) -> Axes:
     design, fit, (y_name, _) = model.design, model.fit, response(model)
     columns, n = [Column()] * design.intercept + design.columns.columns, design.sample.n_rows
     others = [columns[k] for k in _positions(model, None, design.intercept) if k != j]
@@ -188,7 +195,11 @@ def _added_variable(model: Model, j: int, labels: int, ax: Axes | None) -> Axes:
 
 
 def added_variables(
-    model: Model, coefficients: Sequence[str] | None = None, *, labels: int = 3, fig: AnyFigure | None = None
+    model: FormulaFit,
+    coefficients: Sequence[str] | None = None,
+    *,
+    labels: int = 3,
+    fig: AnyFigure | None = None,
 ) -> AnyFigure:
     """Draw an `added_variable` panel for each of `coefficients`, or for all but the intercept."""
     positions = _positions(model, coefficients, checked_model(model).intercept)

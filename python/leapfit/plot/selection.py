@@ -11,6 +11,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.ticker import MaxNLocator
 
 from leapfit.formula.values import Floats
+from leapfit.model import FormulaFit
 from leapfit.plot.canvas import (
     BLUE,
     GREY,
@@ -27,7 +28,6 @@ from leapfit.plot.canvas import (
 from leapfit.plot.marks import points
 from leapfit.report.steps import Steps
 from leapfit.selection.cross_validation import CrossValidation
-from leapfit.selection.step_result import StepModel
 from leapfit.selection.subset_results import SubsetModels
 
 MAX_LABELS = 100  # along one axis
@@ -126,7 +126,7 @@ def subset_map(found: SubsetModels, order: str = "bic", *, models: int = 30, ax:
     return ax
 
 
-def step_path(model: StepModel | Steps, column: str = "AIC", *, ax: Axes | None = None) -> Axes:
+def step_path(model: FormulaFit | Steps, column: str = "AIC", *, ax: Axes | None = None) -> Axes:
     """Draw a criterion along a stepwise search, with the term that joined or left at each step.
 
     Parameters
@@ -136,7 +136,7 @@ def step_path(model: StepModel | Steps, column: str = "AIC", *, ax: Axes | None 
         A column of numbers in ``model.steps.table``, such as "Adj. R2" after `step_p`.
     ax : Axes, optional
     """
-    steps = model.steps if isinstance(model, StepModel) else model
+    steps = getattr(model, "steps", model)
     if not isinstance(steps, Steps):
         raise TypeError(f"model must be a result of step or step_p, not {type(model).__name__}")
     values = np.array(chosen("column", column, steps.columns), float)

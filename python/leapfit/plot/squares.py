@@ -7,13 +7,13 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.patches import Polygon
 
-from leapfit.model import Model
+from leapfit.model import FormulaFit
 from leapfit.plot.canvas import BLUE, GREY, ORANGE, axes, legend, name_axes
 from leapfit.plot.marks import points
 from leapfit.plot.variables import counted, response
 
 
-def variation(model: Model, *, adjusted: bool = False, ax: Axes | None = None) -> Axes:
+def variation(model: FormulaFit, *, adjusted: bool = False, ax: Axes | None = None) -> Axes:
     """Draw the total, regression and error variances as squares, over the response against its fit.
 
     The squares stand on the sides of a right triangle, so the two smaller add up to the total, and R squared

@@ -27,7 +27,7 @@ from leapfit.formula.values import (
     as_factor,
     number_labels,
 )
-from leapfit.model import Model
+from leapfit.model import FormulaFit
 from leapfit.model.model import checked_model
 from leapfit.plot.canvas import LITERAL, wrapped
 
@@ -35,19 +35,19 @@ _MOST_TICKS = 25
 _TICK_CHARACTERS = 40  # that fit side by side under a panel
 
 
-def counted(model: Model, values: Any) -> Floats:
+def counted(model: FormulaFit, values: Any) -> Floats:
     """Values by row, with NaN for a row of weight zero, which no figure shows."""
     weights, array = model.design.weights, np.asarray(values, np.float64)
     return array if weights is None else np.where(weights > 0, array, np.nan)
 
 
-def response(model: Model) -> tuple[str, Floats]:
+def response(model: FormulaFit) -> tuple[str, Floats]:
     node = checked_model(model).design.formula.response
     assert node is not None
     return node.name if isinstance(node, Name) else node.text, counted(model, model.response)
 
 
-def predictor_columns(model: Model) -> list[str]:
+def predictor_columns(model: FormulaFit) -> list[str]:
     """The columns of the data that the terms use."""
     design = checked_model(model).design
     return design.sample.dataset.columns_of(design.formula.predictors.values())
@@ -71,7 +71,7 @@ class Variable:
         Empty unless it is text, logical or categorical, or the model treats it so.
     """
 
-    def __init__(self, model: Model, name: str, *, as_levels: bool = False) -> None:
+    def __init__(self, model: FormulaFit, name: str, *, as_levels: bool = False) -> None:
         design = checked_model(model).design
         dataset = design.sample.dataset
         if isinstance(name, Integral) and str(name) in dataset.frame:
@@ -153,7 +153,7 @@ class Variable:
 class Surface:
     """A model's predictions as some columns vary and the rest are held at typical values, or at `at`."""
 
-    def __init__(self, model: Model, varying: list[Variable], at: Mapping[str, Any] | None) -> None:
+    def __init__(self, model: FormulaFit, varying: list[Variable], at: Mapping[str, Any] | None) -> None:
         design = model.design
         self._model, self._varying, self._dataset = model, varying, design.sample.dataset
         offset = design.sample.extras.get("offset")

@@ -1,5 +1,1 @@
-"""Numbers to text and HTML, as R prints them. No other part of leapfit makes text."""
-
-from leapfit.report.models import model_html, model_text
-
-__all__ = ["model_html", "model_text"]
+"""Results as text, HTML, Markdown and LaTeX. Lower layers reach it only through `leapfit._printing`."""

@@ -28,7 +28,7 @@ from leapfit.report.tables import coefficient_cells, coefficient_table
 if TYPE_CHECKING:
     import pandas as pd
 
-    from leapfit.model import Model
+    from leapfit.model import FormulaFit
 
 COEFFICIENT_COLUMNS = ("Estimate", "Std. Error", "t value", "Pr(>|t|)")
 QUARTILE_NAMES = ("Min", "1Q", "Median", "3Q", "Max")
@@ -38,14 +38,14 @@ def _call_lines(call: str) -> list[str]:
     return ["", "Call:", *wrap_code(call), ""]
 
 
-def model_text(model: Model) -> str:
+def model_text(model: FormulaFit) -> str:
     """The call and the coefficients: R's `print` of an "lm"."""
     names, cells = _coefficient_cells(model)
     body = ["Coefficients:", *named_vector(names, cells, gap=2)] if names else ["No coefficients"]
     return "\n".join([*_call_lines(model.call), *body, ""])
 
 
-def model_html(model: Model) -> str:
+def model_html(model: FormulaFit) -> str:
     """The same as `model_text`, for a notebook."""
     import pandas as pd
 
@@ -53,7 +53,7 @@ def model_html(model: Model) -> str:
     return html_block([model.call], [html_table(pd.DataFrame({"Estimate": cells}, index=names))])
 
 
-def _coefficient_cells(model: Model) -> tuple[list[str], list[str]]:
+def _coefficient_cells(model: FormulaFit) -> tuple[list[str], list[str]]:
     coef = model.coef
     return list(coef.index), format_column(nan_as_missing(coef.tolist()), 4)
 

@@ -35,19 +35,20 @@ def _heading(title: str, aic: float, formula: str) -> list[str]:
     return [f"{title}:  AIC={format_number(round_to(aic, 2))}", *wrap_code(formula), ""]
 
 
-def trace_start(aic: float, formula: str, notes: Sequence[str]) -> str:
-    return "\n".join([*notes, *_heading("Start", aic, formula)])
+class PrintedTrace:
+    """Prints the progress of `step`."""
 
+    def start(self, aic: float, formula: str, notes: Sequence[str]) -> None:
+        print(*notes, *_heading("Start", aic, formula), sep="\n")
 
-def trace_step(aic: float, formula: str) -> str:
-    return "\n".join(["", *_heading("Step", aic, formula)])
+    def candidates(self, changes: Changes, columns: NumberColumns, order: Sequence[int]) -> None:
+        """The first candidate is to stay. The rows are printed in the order given."""
+        rows = ["<none>", *_signed(changes)]
+        ordered = {name: [values[i] for i in order] for name, values in columns.items()}
+        print(*anova_table([rows[i] for i in order], ordered), sep="\n")
 
-
-def trace_table(changes: Changes, columns: NumberColumns, order: Sequence[int]) -> str:
-    """The candidates, of which the first is to stay, in the order given."""
-    rows = ["<none>", *_signed(changes)]
-    ordered = {name: [values[i] for i in order] for name, values in columns.items()}
-    return "\n".join(anova_table([rows[i] for i in order], ordered))
+    def step(self, aic: float, formula: str) -> None:
+        print("", *_heading("Step", aic, formula), sep="\n")
 
 
 @dataclass(repr=False, eq=False)

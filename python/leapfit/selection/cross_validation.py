@@ -1,4 +1,4 @@
-"""`cv_subsets`: the size of a subset, chosen by repeating the search in each fold."""
+"""The size of a subset, chosen by repeating the search in each fold."""
 
 from __future__ import annotations
 
@@ -15,112 +15,69 @@ from leapfit.arrays.factor import RFactor
 from leapfit.arrays.progress import Reporter
 from leapfit.arrays.ranking import Ranking
 from leapfit.arrays.runtime import thread_count
-from leapfit.arrays.search import check_searchable, search
+from leapfit.arrays.search import search
 from leapfit.arrays.search_options import SearchOptions
 from leapfit.arrays.subsets import SearchInterrupted, Subsets
 from leapfit.arrays.term_rules import TermRules
 from leapfit.formula.values import Floats, Positions
-from leapfit.model import Model
 from leapfit.report import selection as text
 from leapfit.report.results import Result
-from leapfit.selection.folds import read_folds
-from leapfit.selection.problem import Problem
-from leapfit.selection.subset_results import BestSubsets
-from leapfit.selection.subset_search import FORMULA_ONLY, RULES, check_keywords
-
-_SETTINGS = ("max_size", "method", "time_limit", "gap", "progress")
+from leapfit.selection.folds import Folds
+from leapfit.selection.subset_results import SubsetModels
 
 
-def cv_subsets(
-    X: Any, y: Any = None, folds: Any = 10, *, data: Any = None, seed: Any = 0, **options: Any
+def cross_validate(
+    rows: inputs.Rows,
+    whole: RFactor,
+    rules: TermRules,
+    options: SearchOptions,
+    folds: Folds,
+    names: inputs.Names,
 ) -> CrossValidation:
-    """Estimate the prediction error of the best subset of each size, by cross-validation.
-
-    The search is repeated on each fold's training rows, so no row helps to choose the model that predicts it.
-    A coefficient that is aliased on those rows, such as that of a level which they lack, counts as 0.
-
-    Parameters
-    ----------
-    X, y
-        Arrays as for `best_subsets`, or a formula and its data, or a result of `lm` alone.
-    folds : int, array_like, str or iterable of pairs
-        A number of random folds; a label for each row, or with a formula the name of such a column; or
-        (train, test) pairs of row positions or masks, such as ``[(train, test)]`` or a scikit-learn
-        splitter's ``split(X)``. Positions count all the rows, even those that a formula leaves out.
-    data : data frame or dict, optional
-        A formula's data, by name.
-    seed : int, numpy.random.Generator or None
-        For random folds. None gives different folds each time.
-    **options
-        The keywords of `best_subsets`, or with a formula of `regsubsets`, but for `nbest` and `criterion`.
-        A `time_limit` is for each search: one per fold, and one on all the rows.
-
-    Returns
-    -------
-    CrossValidation
-        It has `table`, `best_size`, `one_se_size` and `model()`.
-    """
-    is_formula = isinstance(X, str | Model)
-    check_keywords("cv_subsets", options, RULES.union(_SETTINGS, FORMULA_ONLY if is_formula else ()))
-    settings = {name: options.pop(name) for name in _SETTINGS if name in options}
-    if is_formula:
-        if y is not None and data is not None:
-            raise TypeError("the data are given twice: after a formula, folds is the third argument")
-        problem = Problem.of(X, data if y is None else y, **options)
-        if isinstance(X, Model):
-            problem.check_unchanged()
-        rows, whole, rules = problem.rows, problem.factor, problem.rules
-        sample, names, threads = problem.design.sample, None, problem.options.threads
-    else:
-        if y is None or data is not None:
-            raise TypeError("cv_subsets takes X and y, or a formula and its data")
-        inputs.refuse_other_labels(X=X, y=y, folds=folds)
-        rows, sample = inputs.as_rows(X, y, options.pop("weights", None)), None
-        names, threads = inputs.column_names(X), options.pop("threads", None)
-        intercept = inputs.as_flag("intercept", options.pop("intercept", True))
-        tolerance = inputs.as_tolerance(options.pop("tol", None), rows.x, intercept)
-        whole = RFactor.of(rows, intercept, tolerance, thread_count(threads))
-        check_searchable(whole, names)
-        rules = TermRules.of_columns(whole, names, **options)
-    search_options = SearchOptions(threads=threads, **settings)
+    """Search all the rows, whose factor is `whole`, and then the training rows of each fold."""
 
     def factor_of(some: Positions) -> RFactor:
-        most = thread_count(threads, len(some) * whole.n_columns)
-        return RFactor.of(rows.take(some), whole.intercept, whole.tolerance, most)
+        threads = thread_count(options.threads, len(some) * whole.n_columns)
+        return RFactor.of(rows.take(some), whole.intercept, whole.tolerance, threads)
 
-    weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights
-    chosen = read_folds(folds, seed, weights > 0, sample)
     if len(whole.r) <= whole.n_columns:  # the factor is the rows themselves, and a merged one would be square
-        chosen = chosen.unmerged()
-    wide.refuse_endless(whole, rules, search_options)
-    fold, fewest_rows = chosen.smallest_training_set()
+        folds = folds.unmerged()
+    wide.refuse_endless(whole, rules, options)
+    fold, fewest_rows = folds.smallest_training_set()
     if len(fewest_rows) < whole.n_columns:  # better refused now than after the other searches
         with _naming_fold(fold):
-            wide.refuse_endless(factor_of(fewest_rows), rules, search_options)
+            wide.refuse_endless(factor_of(fewest_rows), rules, options)
 
-    reporter = Reporter(search_options.progress)
+    reporter = Reporter(options.progress)
+    by_fold = []
     try:
-        found = search(whole, rules, search_options, names, reporter=reporter)
-        by_fold, exact = [], bool(found.exact.all())
-        for fold, (train, test) in enumerate(chosen.factors(factor_of)):
+        found = search(whole, rules, options, names, reporter=reporter)
+        exact = bool(found.exact.all())
+        for fold, (train, test) in enumerate(folds.factors(factor_of)):
             with _naming_fold(fold):
-                trained = search(train, rules, search_options, reporter=reporter)
+                trained = search(train, rules, options, reporter=reporter)
             by_fold.append(_test_norms(trained, test, with_empty=not rules.forced_in))
             exact &= bool(trained.exact.all())
     except SearchInterrupted:
         raise KeyboardInterrupt from None  # one fold's models are no result
 
+    weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights
+    fold_weights = np.array([weights[test].sum() for test in folds.test])
+    return _result(found, by_fold, fold_weights, unproved=not exact and options.method == "exhaustive")
+
+
+def _result(
+    found: Subsets, by_fold: list[dict[int, float]], fold_weights: Floats, unproved: bool
+) -> CrossValidation:
+    """The errors of the sizes that have a model on all the rows and in every fold."""
     sizes = sorted({0, *found.size.tolist()}.intersection(*by_fold))
     if not sizes:
         raise ValueError("no size has a model in every fold")
     norms = np.array([[fold[size] for size in sizes] for fold in by_fold])
-    norms[norms <= Ranking(whole).perfect_norm] = 0  # so that rounding does not choose a size
-    fold_weights = np.array([weights[test].sum() for test in chosen.test])
+    norms[norms <= Ranking(found.factor).perfect_norm] = 0  # so that rounding does not choose a size
     with np.errstate(over="ignore"):
         errors = np.square(norms / np.sqrt(fold_weights)[:, None])
-    subsets = BestSubsets(problem, found, search_options) if is_formula else found
-    unproved = not exact and search_options.method == "exhaustive"
-    return CrossValidation(np.array(sizes), errors, fold_weights, subsets, unproved, norms)
+    return CrossValidation(np.array(sizes), errors, fold_weights, found, unproved, norms)
 
 
 @contextmanager
@@ -208,7 +165,7 @@ class CrossValidation(Result):
         return int(self.size[np.argmax(error <= error[best] + np.nan_to_num(std_err[best]))])
 
     def _best_position(self) -> int:
-        found = self.subsets._found if isinstance(self.subsets, BestSubsets) else self.subsets
+        found = self.subsets._found if isinstance(self.subsets, SubsetModels) else self.subsets
         return int(Ranking(found.factor).order(np.hypot.reduce(self.fold_norms, axis=0))[0])
 
     def columns(self, size: int | None = None) -> list[Any]:
@@ -221,7 +178,7 @@ class CrossValidation(Result):
                 f"there is no model of size {size}; the sizes are {', '.join(map(str, self.size))}"
             )
         flags = np.flatnonzero(np.asarray(found.which)[found.size == size][0]).tolist()
-        return [found.labels[j] for j in flags] if isinstance(found, BestSubsets) else flags
+        return [found.labels[j] for j in flags] if isinstance(found, SubsetModels) else flags
 
     def model(self, size: int | None = None) -> Any:
         """Return the best model of a size on all the rows. The default is `best_size`.
@@ -231,7 +188,7 @@ class CrossValidation(Result):
         Model or Solution
             For arrays it is the fit of ``X[:, columns(size)]``, and predicts from those columns.
         """
-        if isinstance(self.subsets, BestSubsets):
+        if isinstance(self.subsets, SubsetModels):
             return self.subsets.model(self.best_size if size is None else size)
         return self.subsets._solution_of(self.columns(size))
 
@@ -242,7 +199,7 @@ class CrossValidation(Result):
         return [text.cross_validation_title(len(self.fold_weights))]
 
     def _below(self) -> list[str]:
-        missing = self.subsets._missing_rows() if isinstance(self.subsets, BestSubsets) else []
+        missing = self.subsets._missing_rows() if isinstance(self.subsets, SubsetModels) else []
         return missing + text.cross_validation_notes(
             self.best_size, self.one_se_size, len(self.fold_weights), self.unproved
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -17,11 +17,13 @@ from leapfit.arrays.solution import Solution
 from leapfit.formula import Dataset, Design, open_frame, read_formula
 from leapfit.formula.terms import names_in
 from leapfit.formula.values import Mask
-from leapfit.model import Model
+from leapfit.model import FormulaFit
 from leapfit.model.fitting import Options, check_contrasts, fit_formula
 from leapfit.model.storage import design_from_state, design_state
 from leapfit.selection.space import Space, columns_and_rules, space_of
-from leapfit.selection.split_model import model_of_columns
+from leapfit.selection.split_model import design_of_columns
+
+M = TypeVar("M", bound=FormulaFit)
 
 
 class Problem:
@@ -40,14 +42,14 @@ class Problem:
         self.design, self.options, self.space = design, options, space
         columns, self.rules = columns_and_rules(design, space)
         self.rows = inputs.Rows(columns, design.target, design.weights)
-        self._fitted: Model | None = None  # the model that gave the factor, which has a checksum of the rows
+        self._fitted: FormulaFit | None = None  # the fit that gave the factor, with a checksum of the rows
         self._watches_rows = factor is None
         self.factor = self._factorize() if factor is None else factor
 
     @classmethod
     def of(
         cls,
-        model: str | Model,
+        model: str | FormulaFit,
         data: Any = None,
         *,
         by: str = "term",
@@ -63,7 +65,7 @@ class Problem:
     ) -> Problem:
         """`arguments` are `lm`'s weights, offset, subset, contrasts and functions."""
 
-        def build(design: Design, options: Options, fitted: Model | None = None) -> Problem:
+        def build(design: Design, options: Options, fitted: FormulaFit | None = None) -> Problem:
             if intercept is not None and inputs.as_flag("intercept", intercept) != design.intercept:
                 design = design.with_terms(design.terms, bool(intercept))
             space = space_of(design, by, hierarchy, force_in, force_out, column_groups, requires)
@@ -79,7 +81,7 @@ class Problem:
             return self
 
         given = {name: value for name, value in arguments.items() if value is not None}
-        if isinstance(model, Model):
+        if isinstance(model, FormulaFit):
             if given or data is not None:
                 model = model.update(data=data, **given)
             old = model.options
@@ -117,15 +119,15 @@ class Problem:
         """Of the model with every term."""
         return self.factor.solve(range(len(self.space.of_column)))
 
-    def model(self, which: Mask) -> Model:
+    def model(self, which: Mask, model_class: type[M]) -> M:
         """The fit of one candidate, given its flags by column."""
         design, columns = self.design, np.flatnonzero(which).tolist()
         try:
             if self.space.by == "term":
                 units = np.flatnonzero(self.rules.terms_in(which[None])[0])
-                model = Model(design.with_terms(design.terms[unit] for unit in units), self.options)
+                model = model_class(design.with_terms(design.terms[unit] for unit in units), self.options)
             else:
-                model = model_of_columns(design, self.options, columns)
+                model = model_class(design_of_columns(design, columns), self.options)
         except ValueError:
             self.check_unchanged()
             raise

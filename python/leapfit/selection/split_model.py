@@ -1,4 +1,4 @@
-"""The model of some of a design's columns, where they are not whole terms."""
+"""The design of some of a design's columns, where they are not whole terms."""
 
 from __future__ import annotations
 
@@ -8,11 +8,9 @@ from functools import partial
 from leapfit.formula import Design, Sample, Term
 from leapfit.formula.split import Split, SplitDataset, on_rows, with_columns
 from leapfit.formula.syntax import Name, Node
-from leapfit.model import Model
-from leapfit.model.fitting import Options
 
 
-def model_of_columns(design: Design, options: Options, columns: Sequence[int]) -> Model:
+def design_of_columns(design: Design, columns: Sequence[int]) -> Design:
     """Where `lm` cannot give these columns by their terms, each becomes a term of its own."""
     wanted, names = set(columns), design.names[design.intercept :]
     used = [
@@ -23,7 +21,7 @@ def model_of_columns(design: Design, options: Options, columns: Sequence[int]) -
     if all(wanted.issuperset(own) for _, _, own in used):
         whole = design.with_terms(term for term, _, _ in used)
         if list(whole.full_factors) == [full for _, full, _ in used]:
-            return Model(whole, options)
+            return whole
 
     sample, frame = design.sample, design.sample.dataset.frame
     terms, splits, makers = [], dict[str, Split](), {}
@@ -51,7 +49,7 @@ def model_of_columns(design: Design, options: Options, columns: Sequence[int]) -
     dataset = SplitDataset(sample.dataset, with_columns(frame, makers), splits)
     same_rows = Sample(dataset, sample.extras, sample.rows, sample.n_missing)
     same_rows.codings = dict(sample.codings)
-    return Model(Design(design.formula.with_terms(terms), same_rows), options)
+    return Design(design.formula.with_terms(terms), same_rows)
 
 
 def _main_effect(node: Node) -> Term:

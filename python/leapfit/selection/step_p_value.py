@@ -4,23 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from leapfit._arguments import checked_number, one_of
 from leapfit._rformat.numbers import Number
 from leapfit.arrays.distributions import f_upper_tail
-from leapfit.arrays.inputs import as_flag
 from leapfit.arrays.ranking import Ranking
 from leapfit.arrays.solution import Solution
-from leapfit.formula import Term
+from leapfit.formula import Formula, Term
 from leapfit.inference.scopes import Scope, addable, droppable, own_terms, without
 from leapfit.inference.single_terms import error_squares
 from leapfit.inference.sums_of_squares import marginal_squares, residual_squares
 from leapfit.inference.term_moves import Move, ScopeFactor, Submodel
-from leapfit.model import Model
-from leapfit.model.model import checked_model
+from leapfit.model import FormulaFit
 from leapfit.selection.criteria import sbic
-from leapfit.selection.step_result import StepModel
+from leapfit.selection.step_result import Direction, Selection, on_same_rows
 
 
 class _Test(NamedTuple):
@@ -37,54 +34,18 @@ class _Test(NamedTuple):
         return float(f_upper_tail(self.f, self.df, self.df_error))
 
 
-def step_p(
-    model: Model,
-    direction: Literal["both", "backward", "forward"] = "both",
-    p_enter: float | None = None,
-    p_remove: float = 0.3,
-    include: Scope = (),
-    exclude: Scope = (),
-    *,
-    hierarchy: bool = False,
-) -> StepModel:
-    """Choose among a model's terms by their F tests, as olsrr's `ols_step_forward_p` and its relatives.
-
-    Parameters
-    ----------
-    model : Model
-        The full model. Every candidate is fitted to its rows.
-    direction : {"both", "backward", "forward"}
-        "forward" starts with no term, and adds that of largest F while its p-value is at most `p_enter`.
-        "backward" starts with all, and removes that of smallest F while its p-value is above `p_remove`.
-        "both" follows each forward step with at most one backward step, and a removed term cannot return.
-    p_enter : float, optional
-        The default is 0.3 for "forward", and 0.1 for "both".
-    p_remove : float
-    include, exclude : list of term labels
-        Terms that start in and never leave, and terms that are never in.
-    hierarchy : bool
-        Whether an interaction joins only after its margins, and leaves before them.
-
-    Returns
-    -------
-    StepModel
-        The chosen model. Its `steps` prints olsrr's report. Its p-values do not allow for the selection.
-    """
-    formula = checked_model(model).design.formula
-    one_of("direction", direction, ("both", "backward", "forward"))
-    p_enter = _threshold("p_enter", (0.3 if direction == "forward" else 0.1) if p_enter is None else p_enter)
-    p_remove, hierarchy = _threshold("p_remove", p_remove), as_flag("hierarchy", hierarchy)
-    kept, barred = own_terms(formula, include, "include"), own_terms(formula, exclude, "exclude")
-    if both := [term.label for term in kept if term in barred]:
-        raise ValueError(f"{both[0]} is in both include and exclude")
-    if hierarchy:
-        kept = [
-            *kept,
-            *without((t for t in formula.terms if any(t.variables < k.variables for k in kept)), kept),
-        ]
-        if needed := [term.label for term in kept if term in barred]:
-            raise ValueError(f"exclude has {needed[0]}, which an interaction in include needs")
-    allowed = _without(formula.terms, barred, hierarchy)
+def select_by_p_value(
+    model: FormulaFit,
+    direction: Direction,
+    p_enter: float,
+    p_remove: float,
+    include: Scope,
+    exclude: Scope,
+    hierarchy: bool,
+) -> Selection:
+    """The search of `step_p`."""
+    formula = model.design.formula
+    kept, allowed = _bounds(formula, include, exclude, hierarchy)
     current = Submodel(ScopeFactor(model), allowed if direction == "backward" else kept)
     if not current.fit.df_residual and direction == "backward":
         raise ValueError(
@@ -92,38 +53,43 @@ def step_p(
             'be tested: use direction="forward" or "both"'
         )
     ranking = Ranking(model.fit.factor)
-    fits, taken = [current.fit], list[_Test]()
-
-    def take(test: _Test | None) -> bool:
-        nonlocal current, allowed
-        if test is not None:
-            current = current.after(test.term, test.adding)
-            fits.append(current.fit)
-            taken.append(test)
-            if not test.adding:  # so the search cannot cycle
-                allowed = _without(allowed, [test.term], hierarchy)
-        return test is not None
-
-    def enter() -> bool:
-        outside = without(allowed, current.terms)
-        return take(_strongest(current, addable(outside) if hierarchy else outside, p_enter, ranking))
-
-    def remove() -> bool:
-        inside = without(droppable(current.terms) if hierarchy else current.terms, kept)
-        return take(_weakest(current, inside, p_remove, ranking))
-
-    while remove() if direction == "backward" else enter():
-        if direction == "both":
-            remove()
+    fits = [current.fit]
+    taken: list[_Test] = []
+    while True:
+        test = None
+        has_just_added = bool(taken) and taken[-1].adding
+        if direction == "backward" or (direction == "both" and has_just_added):
+            inside = without(droppable(current.terms) if hierarchy else current.terms, kept)
+            test = _weakest(current, inside, p_remove, ranking)
+        if test is None and direction != "backward":
+            outside = without(allowed, current.terms)
+            test = _strongest(current, addable(outside) if hierarchy else outside, p_enter, ranking)
+        if test is None:
+            break
+        current = current.after(test.term, test.adding)
+        fits.append(current.fit)
+        taken.append(test)
+        if not test.adding:  # a removed term cannot return, so the search cannot cycle
+            allowed = _without(allowed, [test.term], hierarchy)
     changes = [(test.term.label, test.adding) for test in taken]
-    columns = _path_columns(fits, taken, model.sigma)
-    return StepModel._at(model, formula.with_terms(current.terms), direction, changes, columns)
+    chosen = on_same_rows(model, formula.with_terms(current.terms))
+    return Selection(chosen, direction, changes, _path_columns(fits, taken, model.sigma))
 
 
-def _threshold(name: str, value: object) -> float:
-    if not 0 <= (p := checked_number(name, value)) <= 1:
-        raise ValueError(f"{name} must be a probability from 0 to 1, not {value!r}")
-    return p
+def _bounds(
+    formula: Formula, include: Scope, exclude: Scope, hierarchy: bool
+) -> tuple[list[Term], list[Term]]:
+    """The terms that are always in, and those that may be."""
+    kept = own_terms(formula, include, "include")
+    barred = own_terms(formula, exclude, "exclude")
+    if both := [term.label for term in kept if term in barred]:
+        raise ValueError(f"{both[0]} is in both include and exclude")
+    if hierarchy:
+        margins = [term for term in formula.terms if any(term.variables < other.variables for other in kept)]
+        kept += without(margins, kept)
+        if needed := [term.label for term in kept if term in barred]:
+            raise ValueError(f"exclude has {needed[0]}, which an interaction in include needs")
+    return kept, _without(formula.terms, barred, hierarchy)
 
 
 def _without(terms: Sequence[Term], others: Sequence[Term], hierarchy: bool) -> list[Term]:

@@ -7,7 +7,7 @@ from abc import abstractmethod
 from dataclasses import replace
 from functools import cached_property
 from itertools import compress
-from typing import TYPE_CHECKING, Any, ClassVar, Self, SupportsIndex
+from typing import TYPE_CHECKING, Any, Generic, Self, SupportsIndex
 
 import numpy as np
 import pandas as pd
@@ -22,13 +22,11 @@ from leapfit.arrays.search_options import SearchOptions
 from leapfit.arrays.statistics import pred_r_squared
 from leapfit.arrays.subsets import SearchInterrupted, Subsets, SubsetStatistics
 from leapfit.formula.values import Floats, Mask
-from leapfit.model import Model
-from leapfit.report import selection as text
 from leapfit.report.anova import missing_rows_note
 from leapfit.report.results import Decimals, Result
 from leapfit.report.subsets import search_notes
 from leapfit.selection.criteria import criteria_of, total_norm
-from leapfit.selection.problem import Problem
+from leapfit.selection.problem import M, Problem
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -36,7 +34,7 @@ if TYPE_CHECKING:
 _STORED_OPTIONS = ("max_size", "nbest", "criterion", "method", "time_limit", "gap")
 
 
-class SubsetModels(Result):
+class SubsetModels(Result, Generic[M]):
     """Models made of some of a formula's terms, all on the same rows.
 
     Attributes
@@ -52,11 +50,19 @@ class SubsetModels(Result):
         The terms, or with ``by="column"`` the columns, that the models are chosen from.
     """
 
-    _kind: ClassVar[str]
+    _model_class: type[M]
 
     def __init__(self, problem: Problem, found: Subsets, options: SearchOptions) -> None:
         self._problem, self._found, self._options = problem, found, options
         self.size, self.exact, self.labels = found.size, found.exact, list(problem.space.labels)
+
+    @classmethod
+    def _searched(cls, problem: Problem, options: SearchOptions, started: float | None = None) -> Self:
+        """Run a search. Its time limit runs from `started`, a value of `time.perf_counter`."""
+        try:
+            return cls(problem, search(problem.factor, problem.rules, options, started=started), options)
+        except SearchInterrupted as stop:
+            raise SearchInterrupted(cls(problem, stop.result, options)) from None
 
     def __len__(self) -> int:
         return len(self._found)
@@ -82,7 +88,7 @@ class SubsetModels(Result):
         """Which of `labels` each model has, with the rows of `table`."""
         return pd.DataFrame(self._problem.rules.terms_in(self._found.which), self._index, self.labels)
 
-    def model(self, size: int | None = None, place: int = 1) -> Model:
+    def model(self, size: int | None = None, place: int = 1) -> M:
         """Return a model as an ordinary fit, on the rows that were searched.
 
         Parameters
@@ -100,15 +106,15 @@ class SubsetModels(Result):
         else:
             rows = np.flatnonzero(self.size == as_count("size", size, 0))
         if (size, place) == (0, 1) and not self._problem.space.forced_in:
-            return self._problem.model(np.zeros(self._found.which.shape[1], bool))
+            return self._problem.model(np.zeros(self._found.which.shape[1], bool), self._model_class)
         if not len(rows):
             sizes = ", ".join(map(str, np.unique(self.size))) or "none"
             raise ValueError(f"there is no model of size {size}; the sizes are {sizes}")
         if as_count("place", place) > len(rows):
             raise ValueError(f"place is {place}, but the list has only {len(rows)}")
-        return self._problem.model(self._found.which[rows[place - 1]])
+        return self._problem.model(self._found.which[rows[place - 1]], self._model_class)
 
-    def best(self, criterion: Criterion = None) -> Model:
+    def best(self, criterion: Criterion = None) -> M:
         """Return the best model by a criterion, among all that the search's rules and `max_size` allow.
 
         It need not be in `table`. It may have no terms, and where terms differ in their number of columns, it
@@ -131,13 +137,13 @@ class SubsetModels(Result):
         if options.criterion == own:
             which = found.which[0]
         elif own is not None or (found.exact.all() and not self._holds_every_optimum()):
-            found = searched(problem, options)._found
+            found = self._searched(problem, options)._found
             which = found.which[0]
         else:
             which = self._best_in_table(options)
         if not found.exact.all() and options.method == "exhaustive":
             warnings.warn("this is the best model that was found, and is not proved best", stacklevel=2)
-        return problem.model(which)
+        return problem.model(which, self._model_class)
 
     @abstractmethod
     def _holds_every_optimum(self) -> bool:
@@ -225,83 +231,15 @@ class SubsetModels(Result):
         return type(self)(self._problem, self._found, self._options)
 
     def __deepcopy__(self, memo: object) -> Self:
-        return (
-            self.__copy__()
-        )  # by way of a pickle, it would lose the unused columns and the user's functions
+        # A copy by way of a pickle would lose the unused columns and the user's functions.
+        return self.__copy__()
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
         settings = {name: getattr(self._options, name) for name in _STORED_OPTIONS}
         settings["progress"] = False if self._options.progress is False else None
         state = {**self._problem.state(), "found": self._found, "settings": settings}
-        return _stored.reduce(self._kind, state)
+        return _stored.reduce(self._stored_as, state)
 
     @classmethod
     def _from_state(cls, state: _stored.State) -> Self:
         return cls(Problem.from_state(state), state["found"], SearchOptions(**state["settings"]))
-
-
-class BestSubsets(SubsetModels):
-    """The result of `regsubsets`. It prints as olsrr's best-subset table, and `summary` as leaps' stars."""
-
-    _kind = "best_subsets"
-    _usual_decimals = 4
-
-    def summary(self) -> text.StarTable:
-        """Return leaps' summary: a row per model, with a star for each term or column that it has."""
-        problem, options = self._problem, self._options
-        return text.StarTable(
-            formula=problem.design.formula.written,
-            intercept=problem.design.intercept,
-            labels=self.labels,
-            forced_in=problem.space.forced_in,
-            forced_out=problem.space.forced_out,
-            sizes=self.size.tolist(),
-            which=problem.rules.terms_in(self._found.which),
-            nbest=options.nbest,
-            criterion=options.criterion,
-            method=options.method,
-            notes=self._below(),
-        )
-
-    def _holds_every_optimum(self) -> bool:
-        """So it is if all the models of one size have one rank."""
-        problem, rules = self._problem, self._problem.rules
-        widths = set(rules.widths[rules.free].tolist())
-        if rules.codings or len(widths) > 1:
-            return False
-        # A free column that no term needs is never aliased in a candidate.
-        return (widths <= {1} and not rules.needs) or not problem.full_fit.aliased.any()
-
-    def _lines(self) -> list[str]:
-        shown = slice(text.MOST_ROWS)
-        columns = {name: values[shown].tolist() for name, values in self._criteria.items()}
-        columns["pred_r_squared"] = self._pred_r_squared(shown).tolist()
-        lines = text.best_subset_lines(
-            self._terms(shown).tolist(), columns, len(self), search_notes(self._found)
-        )
-        return [*lines, *self._missing_rows()]
-
-    def _above(self) -> list[str]:
-        return [text.BEST_SUBSETS]
-
-
-class AllSubsets(SubsetModels):
-    """The result of `all_subsets`, by size and then RSS. It prints as olsrr's list of all regressions."""
-
-    _kind = "all_subsets"
-
-    def _holds_every_optimum(self) -> bool:
-        return True
-
-    def _lines(self) -> list[str]:
-        shown = slice(text.MOST_ROWS)
-        columns = {name: values[shown].tolist() for name, values in self._criteria.items()}
-        return [*text.all_subset_lines(self._terms(shown).tolist(), columns, len(self)), *self._below()]
-
-
-def searched(problem: Problem, options: SearchOptions, started: float | None = None) -> BestSubsets:
-    """Run a search. Its time limit runs from `started`, a value of `time.perf_counter`."""
-    try:
-        return BestSubsets(problem, search(problem.factor, problem.rules, options, started=started), options)
-    except SearchInterrupted as stop:
-        raise SearchInterrupted(BestSubsets(problem, stop.result, options)) from None
