@@ -3,6 +3,7 @@ project(leapfit LANGUAGES CXX)
 
 option(LEAPFIT_PYTHON "Build the Python extension modules" OFF)
 option(LEAPFIT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(LEAPFIT_TESTS "Build the C++ tests of the core. They need doctest, and LEAPFIT_PYTHON off" OFF)
 set(LEAPFIT_EIGEN "" CACHE PATH "The folder of Eigen 5's headers, if Eigen is not installed")
 
 find_package(Threads REQUIRED)
@@ -66,6 +67,10 @@ endfunction()
 if(NOT LEAPFIT_PYTHON)
   leapfit_add_core(leapfit)
   add_library(leapfit::leapfit ALIAS leapfit)
+  if(LEAPFIT_TESTS)
+    enable_testing()
+    add_subdirectory(tests/cpp)
+  endif()
   return()
 endif()
 
