@@ -3,6 +3,7 @@
 from . import datasets as datasets
 from . import plot as plot
 from . import sklearn as sklearn
+from ._results import as_table as as_table
 from .arrays.fit import Fit as Fit
 from .arrays.fit import ols as ols
 from .arrays.groups import GroupFits as GroupFits
@@ -37,7 +38,6 @@ from .public.subsets import BestSubsets as BestSubsets
 from .public.subsets import all_subsets as all_subsets
 from .public.subsets import cv_subsets as cv_subsets
 from .public.subsets import regsubsets as regsubsets
-from .report.results import as_table as as_table
 from .selection.cross_validation import CrossValidation as CrossValidation
 from .stats.correlation import cor_matrix as cor_matrix
 from .stats.correlation import cor_test as cor_test

@@ -47,27 +47,31 @@ KINDS = {
     "best_subsets": Kind("leapfit.public.subsets", "BestSubsets"),
     "all_subsets": Kind("leapfit.public.subsets", "AllSubsets"),
     "cross_validation": Kind("leapfit.selection.cross_validation", "CrossValidation", _CROSS_VALIDATION),
-    "star_table": Kind("leapfit.report.selection", "StarTable", _STAR_TABLE),
-    "summary": Kind("leapfit.report.models", "Summary", _SUMMARY),
-    "coefficient_test": Kind("leapfit.report.models", "CoefficientTest", ("names", "columns")),
-    "anova": Kind("leapfit.report.anova", "AnovaTable", _ANOVA),
-    "aov": Kind("leapfit.report.anova", "AovTable", (*_ANOVA, "intercept")),
-    "variance_table": Kind("leapfit.report.anova", "VarianceTable", (*_ANOVA, "r_squared", "adj_r_squared")),
-    "report": Kind("leapfit.report.olsrr", "RegressionReport", ("metrics", "squares", "names", "estimates")),
-    "test": Kind("leapfit.report.hypotheses", "HypothesisTest", _TEST),
+    "star_table": Kind("leapfit.selection.subset_results", "StarTable", _STAR_TABLE),
+    "summary": Kind("leapfit.inference.summaries", "Summary", _SUMMARY),
+    "coefficient_test": Kind("leapfit.inference.summaries", "CoefficientTest", ("names", "columns")),
+    "anova": Kind("leapfit.inference.anova_table", "AnovaTable", _ANOVA),
+    "aov": Kind("leapfit.inference.anova_table", "AovTable", (*_ANOVA, "intercept")),
+    "variance_table": Kind(
+        "leapfit.inference.anova_table", "VarianceTable", (*_ANOVA, "r_squared", "adj_r_squared")
+    ),
+    "report": Kind(
+        "leapfit.inference.summaries", "RegressionReport", ("metrics", "squares", "names", "estimates")
+    ),
+    "test": Kind("leapfit.stats.hypothesis_test", "HypothesisTest", _TEST),
     "correlations": Kind(
-        "leapfit.report.descriptive", "CorrelationMatrix", frames=("r", "p", "p_adjusted", "n")
+        "leapfit.stats.correlation", "CorrelationMatrix", frames=("r", "p", "p_adjusted", "n")
     ),
     "description": Kind(
-        "leapfit.report.descriptive", "GroupDescription", ("variables", "by"), frames=("statistics",)
+        "leapfit.stats.description", "GroupDescription", ("variables", "by"), frames=("statistics",)
     ),
     "influence": Kind(
-        "leapfit.report.diagnostics", "InfluenceMeasures", ("call",), frames=("measures", "is_influential")
+        "leapfit.inference.diagnostics", "InfluenceMeasures", ("call",), frames=("measures", "is_influential")
     ),
     "outliers": Kind(
-        "leapfit.report.diagnostics", "OutlierTest", ("significant", "cutoff"), frames=("outliers",)
+        "leapfit.inference.diagnostics", "OutlierTest", ("significant", "cutoff"), frames=("outliers",)
     ),
-    "aic_steps": Kind("leapfit.report.steps", "AicSteps", _STEPS),
-    "p_value_steps": Kind("leapfit.report.steps", "PValueSteps", (*_STEPS, "direction", "report")),
-    "table": Kind("leapfit.report.results", "Table", frames=("frame",)),
+    "aic_steps": Kind("leapfit.selection.step_result", "AicSteps", _STEPS),
+    "p_value_steps": Kind("leapfit.selection.step_result", "PValueSteps", (*_STEPS, "direction", "report")),
+    "table": Kind("leapfit._results", "Table", frames=("frame",)),
 }

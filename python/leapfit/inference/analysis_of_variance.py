@@ -12,6 +12,8 @@ import numpy as np
 from leapfit._arguments import one_of
 from leapfit._rformat.numbers import Number
 from leapfit.formula import INTERCEPT, Design
+from leapfit.inference import anova_table as text
+from leapfit.inference.anova_table import AnovaTable, AovTable, VarianceTable
 from leapfit.inference.model_arguments import refuse_aliased
 from leapfit.inference.nesting import are_nested
 from leapfit.inference.recoding import sum_coded
@@ -28,8 +30,6 @@ from leapfit.inference.sums_of_squares import (
 )
 from leapfit.model import FormulaFit
 from leapfit.model.model import checked_model
-from leapfit.report import anova as text
-from leapfit.report.anova import AnovaTable, AovTable, VarianceTable
 
 _SAME = 1e-12  # the relative difference within which two computations of a response or weight agree
 
@@ -63,7 +63,8 @@ def anova(model: FormulaFit, *others: FormulaFit, type: Literal[1, 2, 3, "I", "I
             raise ValueError(f"type={type!r} is for the terms of one model, not for a comparison of models")
         return _comparison([model, *others])
     if kind == 1:
-        return AnovaTable(text.sequential_heading(_response(model)), *_sequential(model), _notes(model))
+        heading = text.response_heading("Analysis of Variance Table", _response(model))
+        return AnovaTable(heading, *_sequential(model), _notes(model))
     return _marginal(model, int(kind))
 
 
@@ -101,7 +102,8 @@ def variance_table(model: FormulaFit) -> VarianceTable:
         "F value": [f, None, None],
         "Pr(>F)": [p, None, None],
     }
-    heading, rows = text.variance_heading(_response(model)), ["Regression", "Error", "Total"]
+    heading = text.response_heading("Sums of Squares", _response(model))
+    rows = ["Regression", "Error", "Total"]
     return VarianceTable(
         heading, rows, columns, _notes(model), r_squared=fit.r_squared, adj_r_squared=fit.adj_r_squared
     )
@@ -157,7 +159,7 @@ def _marginal(model: FormulaFit, kind: int) -> AnovaTable:
         "F value": [*f, None],
         "Pr(>F)": [*p, None],
     }
-    heading = text.marginal_heading(_response(model), kind)
+    heading = text.response_heading(f"Anova Table (Type {'I' * kind} tests)", _response(model))
     return AnovaTable(heading, [*labels, "Residuals"], columns, _notes(model))
 
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,13 +13,14 @@ from scipy import special
 
 from leapfit._arguments import checked_number
 from leapfit._labels import name_index
+from leapfit._results import Result
+from leapfit._rformat.names import abbreviate
 from leapfit.arrays.distributions import f_upper_tail, t_two_sided
 from leapfit.arrays.fit import ols
 from leapfit.arrays.inputs import as_count, as_flag
 from leapfit.inference.sums_of_squares import is_perfect
 from leapfit.model.model import checked_model
-from leapfit.report.diagnostics import InfluenceMeasures, OutlierTest, influence_columns
-from leapfit.report.hypotheses import HypothesisTest
+from leapfit.stats.hypothesis_test import HypothesisTest
 
 if TYPE_CHECKING:
     from leapfit.model import FormulaFit
@@ -114,3 +117,52 @@ def influence_measures(model: FormulaFit) -> InfluenceMeasures:
 def _refuse_perfect(model: FormulaFit, test: str) -> None:
     if is_perfect(model.fit):
         raise ValueError(f"{model.formula} fits perfectly, so {test} would test only rounding error")
+
+
+def influence_columns(coefficients: Sequence[str]) -> list[str]:
+    """R's names for the columns of the influence table."""
+    short = abbreviate(["1_" if name == "(Intercept)" else name for name in coefficients])
+    return [*(f"dfb.{name}" for name in short), "dffit", "cov.r", "cook.d", "hat"]
+
+
+@dataclass(repr=False, eq=False)
+class InfluenceMeasures(Result):
+    """The influence of each row.
+
+    Attributes
+    ----------
+    table : DataFrame
+        DFBETAS for each coefficient, then DFFITS, the covariance ratio, Cook's distance and the hat value.
+    is_influential : DataFrame of bool
+        Which cells of `table` pass R's thresholds.
+    """
+
+    call: str
+    measures: pd.DataFrame
+    is_influential: pd.DataFrame
+
+    _stored_as = "influence"
+    _view = "diagnostics:InfluenceMeasuresView"
+
+    @property
+    def influential(self) -> pd.DataFrame:
+        """The rows of `table` that any measure flags."""
+        return self.measures[self.is_influential.any(axis=1).to_numpy()]
+
+    def _frame(self) -> pd.DataFrame:
+        return self.measures
+
+
+@dataclass(repr=False, eq=False)
+class OutlierTest(Result):
+    """The outliers in `table`, or the most extreme row if none is `significant`."""
+
+    outliers: pd.DataFrame
+    significant: bool
+    cutoff: float
+
+    _stored_as = "outliers"
+    _view = "diagnostics:OutlierTestView"
+
+    def _frame(self) -> pd.DataFrame:
+        return self.outliers

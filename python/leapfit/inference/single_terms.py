@@ -9,6 +9,7 @@ from leapfit._arguments import checked_penalty
 from leapfit._rformat.numbers import Number
 from leapfit.arrays.solution import Solution
 from leapfit.arrays.statistics import extract_aic_of_norm
+from leapfit.inference.anova_table import AnovaTable, lost_rows_note, single_term_heading
 from leapfit.inference.model_arguments import with_data
 from leapfit.inference.recoding import for_testing
 from leapfit.inference.scopes import Scope, addable, droppable, own_terms, scope_terms, without
@@ -16,7 +17,6 @@ from leapfit.inference.sums_of_squares import Squares, dropped_squares, f_test, 
 from leapfit.inference.term_moves import Move, ScopeFactor, Submodel, leaving
 from leapfit.model import FormulaFit
 from leapfit.model.model import checked_model
-from leapfit.report.anova import AnovaTable, lost_rows_note, single_term_heading
 
 
 def drop1(model: FormulaFit, scope: Scope | None = None, *, k: float = 2) -> AnovaTable:

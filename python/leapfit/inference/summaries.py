@@ -3,19 +3,26 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
 from leapfit._arguments import one_of
-from leapfit._rformat.numbers import Number, nan_as_missing
+from leapfit._results import Result, number_frame
+from leapfit._rformat.numbers import (
+    Number,
+    NumberColumns,
+    nan_as_missing,
+)
 from leapfit.arrays.distributions import t_two_sided
 from leapfit.arrays.sandwich import robust_std_err
 from leapfit.arrays.statistics import pred_r_squared
 from leapfit.inference.sums_of_squares import f_test, is_perfect, model_squares, residual_squares
 from leapfit.model.model import checked_model
-from leapfit.report.models import COEFFICIENT_COLUMNS, QUARTILE_NAMES, CoefficientTest, Summary
-from leapfit.report.olsrr import RegressionReport
 from leapfit.stats.quantiles import quartiles
 
 if TYPE_CHECKING:
@@ -24,6 +31,10 @@ if TYPE_CHECKING:
     from leapfit.model import FormulaFit
 
 _MOST_DF_LISTED = 5  # with more degrees of freedom, R shows the residuals' quartiles
+COEFFICIENT_COLUMNS = ("Estimate", "Std. Error", "t value", "Pr(>|t|)")
+QUARTILE_NAMES = ("Min", "1Q", "Median", "3Q", "Max")
+
+SOURCES = ("Regression", "Residual", "Total")
 
 
 def summary(model: FormulaFit) -> Summary:
@@ -130,3 +141,103 @@ def regression_report(model: FormulaFit) -> RegressionReport:
     }
     columns = {name: nan_as_missing(np.asarray(values).tolist()) for name, values in estimates.items()}
     return RegressionReport(metrics, squares, list(design.names), columns)
+
+
+@dataclass(repr=False, eq=False)
+class CoefficientTest(Result):
+    """The result of `coeftest`, whose `table` has estimates, standard errors, t values and p-values."""
+
+    names: Sequence[str]
+    columns: dict[str, list[Number]]
+
+    _stored_as = "coefficient_test"
+    _view = "models:CoefficientTestView"
+
+    def _frame(self) -> pd.DataFrame:
+        return number_frame(self.names, self.columns)
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class Summary(Result):
+    """R's summary of a linear model.
+
+    Attributes
+    ----------
+    table, coefficients : DataFrame
+        Estimates, standard errors, t values and p-values, with a row of NaN for an aliased column.
+    residual_names, residual_values : sequence
+        The quartiles of the weighted residuals, or each of them if there are at most five degrees of freedom.
+    sigma, df_residual, df_model, r_squared, adj_r_squared, f_statistic, f_p_value
+        The F test is on `df_model` and `df_residual` degrees of freedom.
+    n_missing : int
+        The rows dropped for a missing value.
+    r_would_drop : list of str
+        The columns that R would have called aliased, but which the data determine.
+    """
+
+    call: str
+    names: Sequence[str]
+    coef: NDArray[np.float64]
+    std_err: NDArray[np.float64]
+    t_values: NDArray[np.float64]
+    p_values: NDArray[np.float64]
+    aliased: NDArray[np.bool_]
+    residual_names: Sequence[str]
+    residual_values: Sequence[float]
+    weighted: bool
+    sigma: float
+    nobs: int
+    df_residual: int
+    df_model: int
+    r_squared: float
+    adj_r_squared: float
+    f_statistic: float
+    f_p_value: float
+    n_missing: int
+    r_would_drop: Sequence[str]
+    perfect_fit: bool
+
+    _stored_as = "summary"
+    _view = "models:SummaryView"
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        return self.table
+
+    def _columns(self) -> dict[str, list[Number]]:
+        columns = [values.tolist() for values in (self.coef, self.std_err, self.t_values, self.p_values)]
+        for row in self.aliased.nonzero()[0]:
+            for column in columns:
+                column[row] = None
+        return dict(zip(COEFFICIENT_COLUMNS, columns, strict=True))
+
+    def _frame(self) -> pd.DataFrame:
+        return number_frame(self.names, self._columns())
+
+
+@dataclass(repr=False, eq=False)
+class RegressionReport(Result):
+    """Measures of fit, sums of squares and coefficients.
+
+    Attributes
+    ----------
+    metrics : dict
+        The ten numbers under "Model Summary", by their printed names.
+    anova, table : DataFrame
+        The sums of squares, and the coefficients.
+    """
+
+    metrics: Mapping[str, float]
+    squares: NumberColumns
+    names: Sequence[str]
+    estimates: NumberColumns
+
+    _stored_as = "report"
+    _view = "olsrr:RegressionReportView"
+
+    @property
+    def anova(self) -> pd.DataFrame:
+        return number_frame(SOURCES, self.squares)
+
+    def _frame(self) -> pd.DataFrame:
+        return number_frame(self.names, self.estimates)

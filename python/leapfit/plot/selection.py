@@ -26,8 +26,8 @@ from leapfit.plot.canvas import (
     panels,
 )
 from leapfit.plot.marks import points
-from leapfit.report.steps import Steps
 from leapfit.selection.cross_validation import CrossValidation
+from leapfit.selection.step_result import Steps
 from leapfit.selection.subset_results import SubsetModels
 
 MAX_LABELS = 100  # along one axis

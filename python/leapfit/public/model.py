@@ -10,12 +10,12 @@ from leapfit.formula.dataset import Contrasts
 from leapfit.formula.terms import names_in
 from leapfit.inference import diagnostics, summaries
 from leapfit.inference.analysis_of_variance import aov_table
+from leapfit.inference.anova_table import AovTable
+from leapfit.inference.diagnostics import InfluenceMeasures
+from leapfit.inference.summaries import RegressionReport, Summary
 from leapfit.model import FormulaFit
 from leapfit.model.fitting import Options, check_contrasts, fit_formula
-from leapfit.report.anova import AovTable
-from leapfit.report.diagnostics import InfluenceMeasures
-from leapfit.report.models import Summary, model_html, model_text
-from leapfit.report.olsrr import RegressionReport
+from leapfit.report.models import model_html, model_text
 
 if TYPE_CHECKING:
     from leapfit.plot.canvas import AnyFigure

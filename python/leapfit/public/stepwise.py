@@ -14,10 +14,10 @@ from leapfit.inference.model_arguments import with_data
 from leapfit.inference.scopes import Scope
 from leapfit.model.model import checked_model
 from leapfit.public.model import Model
-from leapfit.report.steps import AicSteps, PrintedTrace, PValueSteps, Steps
+from leapfit.report.steps import PrintedTrace
 from leapfit.selection.step_aic import Bounds, select_by_aic
 from leapfit.selection.step_p_value import select_by_p_value
-from leapfit.selection.step_result import Direction, Selection
+from leapfit.selection.step_result import AicSteps, Direction, PValueSteps, Selection, Steps
 
 
 def step(

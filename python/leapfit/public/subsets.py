@@ -22,12 +22,11 @@ from leapfit.formula.dataset import Contrasts
 from leapfit.formula.values import Mask
 from leapfit.inference.scopes import Scope
 from leapfit.public.model import Model
-from leapfit.report import selection as text
-from leapfit.report.subsets import search_notes
+from leapfit.report.selection import subset_notes
 from leapfit.selection.cross_validation import CrossValidation, cross_validate
 from leapfit.selection.folds import read_folds
 from leapfit.selection.problem import Problem
-from leapfit.selection.subset_results import SubsetModels
+from leapfit.selection.subset_results import StarTable, SubsetModels
 
 # The keywords that `all_subsets` and `cv_subsets` pass on.
 _RULES = {"force_in", "force_out", "requires", "column_groups", "intercept", "weights", "tol", "threads"}
@@ -251,13 +250,13 @@ class BestSubsets(SubsetModels[Model]):
     """The result of `regsubsets`. It prints as olsrr's best-subset table, and `summary` as leaps' stars."""
 
     _stored_as = "best_subsets"
+    _view = "selection:BestSubsetsView"
     _model_class = Model
-    _usual_decimals = 4
 
-    def summary(self) -> text.StarTable:
+    def summary(self) -> StarTable:
         """Return leaps' summary: a row per model, with a star for each term or column that it has."""
         problem, options = self._problem, self._options
-        return text.StarTable(
+        return StarTable(
             formula=problem.design.formula.written,
             intercept=problem.design.intercept,
             labels=self.labels,
@@ -268,7 +267,7 @@ class BestSubsets(SubsetModels[Model]):
             nbest=options.nbest,
             criterion=options.criterion,
             method=options.method,
-            notes=self._below(),
+            notes=subset_notes(self),
         )
 
     def _holds_every_optimum(self) -> bool:
@@ -280,29 +279,13 @@ class BestSubsets(SubsetModels[Model]):
         # A free column that no term needs is never aliased in a candidate.
         return (widths <= {1} and not rules.needs) or not problem.full_fit.aliased.any()
 
-    def _lines(self) -> list[str]:
-        shown = slice(text.MOST_ROWS)
-        columns = {name: values[shown].tolist() for name, values in self._criteria.items()}
-        columns["pred_r_squared"] = self._pred_r_squared(shown).tolist()
-        lines = text.best_subset_lines(
-            self._terms(shown).tolist(), columns, len(self), search_notes(self._found)
-        )
-        return [*lines, *self._missing_rows()]
-
-    def _above(self) -> list[str]:
-        return [text.BEST_SUBSETS]
-
 
 class AllSubsets(SubsetModels[Model]):
     """The result of `all_subsets`, by size and then RSS. It prints as olsrr's list of all regressions."""
 
     _stored_as = "all_subsets"
+    _view = "selection:AllSubsetsView"
     _model_class = Model
 
     def _holds_every_optimum(self) -> bool:
         return True
-
-    def _lines(self) -> list[str]:
-        shown = slice(text.MOST_ROWS)
-        columns = {name: values[shown].tolist() for name, values in self._criteria.items()}
-        return [*text.all_subset_lines(self._terms(shown).tolist(), columns, len(self)), *self._below()]

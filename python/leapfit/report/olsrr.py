@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
 
-from leapfit._rformat.numbers import Number, format_fixed, format_p_values, nonzero_text, round_to
+from leapfit._results import number_frame
+from leapfit._rformat.numbers import (
+    Number,
+    format_fixed,
+    format_p_values,
+    nonzero_text,
+    round_to,
+)
+from leapfit.inference.summaries import SOURCES, RegressionReport
 from leapfit.report.layout import display_width, pad_left, pad_right, visible, widest
 from leapfit.report.markup import html_block, html_paragraph, html_table
-from leapfit.report.results import Result, number_frame
-from leapfit.report.tables import NumberColumns
-
-if TYPE_CHECKING:
-    import pandas as pd
+from leapfit.report.view import View
 
 _GLOSSARY = (
     " RMSE: Root Mean Square Error ",
@@ -22,7 +24,6 @@ _GLOSSARY = (
     " AIC: Akaike Information Criteria ",
     " SBC: Schwarz Bayesian Criteria ",
 )
-_SOURCES = ("Regression", "Residual", "Total")
 
 
 def pad_both(text: str, width: int) -> str:
@@ -77,37 +78,16 @@ def centre_header(cells: list[str], row: int) -> list[str]:
     return cells
 
 
-@dataclass(repr=False, eq=False)
-class RegressionReport(Result):
-    """Measures of fit, sums of squares and coefficients.
+class RegressionReportView(View[RegressionReport]):
+    missing = ""
+    usual_decimals = 3
 
-    Attributes
-    ----------
-    metrics : dict
-        The ten numbers under "Model Summary", by their printed names.
-    anova, table : DataFrame
-        The sums of squares, and the coefficients.
-    """
-
-    metrics: Mapping[str, float]
-    squares: NumberColumns
-    names: Sequence[str]
-    estimates: NumberColumns
-
-    _stored_as = "report"
-    _missing = ""
-    _usual_decimals = 3
-
-    @property
-    def anova(self) -> pd.DataFrame:
-        return number_frame(_SOURCES, self.squares)
-
-    def _lines(self, p_cells: _Cells = _p_cells) -> list[str]:
+    def lines(self, p_cells: _Cells = _p_cells) -> list[str]:
         anova, estimates = self._anova_lines(p_cells), self._estimate_lines(p_cells)
         return [*self._metric_lines(), *_GLOSSARY, "", *anova, "", *estimates]
 
     def _metric_lines(self) -> list[str]:
-        names, values = list(self.metrics), list(self.metrics.values())
+        names, values = list(self.result.metrics), list(self.result.metrics.values())
         halves = [
             [f"{name}{' ' * 10}{value}" for name, value in zip(*half, strict=True)]
             for half in (
@@ -117,9 +97,9 @@ class RegressionReport(Result):
         return ruled_table("Model Summary", halves, header_rows=0, gap=7)
 
     def _anova_lines(self, p_cells: _Cells) -> list[str]:
-        squares, df, mean_squares, f, p = self.squares.values()
+        squares, df, mean_squares, f, p = self.result.squares.values()
         columns = [
-            left_cells(["", "", *_SOURCES]),
+            left_cells(["", "", *SOURCES]),
             _measure_cells(["Sum of", "Squares"], squares),
             number_cells(["", "    DF"], df, 0),
             _measure_cells(["", "Mean Square"], mean_squares),
@@ -129,8 +109,8 @@ class RegressionReport(Result):
         return ruled_table("ANOVA", columns, header_rows=2)
 
     def _estimate_lines(self, p_cells: _Cells) -> list[str]:
-        columns = [_right(["model", *map(visible, self.names)])]
-        for name, values in self.estimates.items():
+        columns = [_right(["model", *map(visible, self.result.names)])]
+        for name, values in self.result.estimates.items():
             if name in ("t", "Sig"):
                 cells = p_cells if name == "Sig" else number_cells
                 columns.append(centre_header(cells([name], values, 3), 0))
@@ -138,13 +118,12 @@ class RegressionReport(Result):
                 columns.append(_measure_cells([name], values))
         return ruled_table("Parameter Estimates", columns, header_rows=1)
 
-    def _frame(self) -> pd.DataFrame:
-        return number_frame(self.names, self.estimates)
-
-    def _repr_html_(self) -> str:
-        metrics = number_frame([""], {name: [value] for name, value in self.metrics.items()})
-        parts = {"Model Summary": metrics, "ANOVA": self.anova, "Parameter Estimates": self.table}
-        tables = [
-            html_paragraph([title]) + html_table(self._formatted(x, None)) for title, x in parts.items()
-        ]
+    def notebook_html(self) -> str:
+        metrics = number_frame([""], {name: [value] for name, value in self.result.metrics.items()})
+        parts = {
+            "Model Summary": metrics,
+            "ANOVA": self.result.anova,
+            "Parameter Estimates": self.result.table,
+        }
+        tables = [html_paragraph([title]) + html_table(self.formatted(x, None)) for title, x in parts.items()]
         return html_block((), tables)

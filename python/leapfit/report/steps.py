@@ -3,32 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from leapfit._rformat.code import wrap_code
-from leapfit._rformat.numbers import format_column, format_number, round_to
+from leapfit._rformat.numbers import NumberColumns, format_column, format_number, round_to
 from leapfit.report.layout import matrix, visible
 from leapfit.report.markup import html_block, html_paragraph
 from leapfit.report.olsrr import (
-    RegressionReport,
+    RegressionReportView,
     centre_header,
     left_cells,
     number_cells,
     pad_both,
     ruled_table,
 )
-from leapfit.report.results import Result, number_frame
-from leapfit.report.tables import NumberColumns, anova_table
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-Changes = Sequence[tuple[str, bool]]  # a term's label, and whether it joins
-
-
-def _signed(changes: Changes) -> list[str]:
-    return [f"{'+' if adding else '-'} {label}" for label, adding in changes]
+from leapfit.report.tables import anova_table
+from leapfit.report.view import View
+from leapfit.selection.step_result import AicSteps, Changes, PValueSteps, signed_labels
 
 
 def _heading(title: str, aic: float, formula: str) -> list[str]:
@@ -43,7 +34,7 @@ class PrintedTrace:
 
     def candidates(self, changes: Changes, columns: NumberColumns, order: Sequence[int]) -> None:
         """The first candidate is to stay. The rows are printed in the order given."""
-        rows = ["<none>", *_signed(changes)]
+        rows = ["<none>", *signed_labels(changes)]
         ordered = {name: [values[i] for i in order] for name, values in columns.items()}
         print(*anova_table([rows[i] for i in order], ordered), sep="\n")
 
@@ -51,78 +42,41 @@ class PrintedTrace:
         print("", *_heading("Step", aic, formula), sep="\n")
 
 
-@dataclass(repr=False, eq=False)
-class Steps(Result):
-    """The path of a stepwise search.
+class AicStepsView(View[AicSteps]):
+    missing = ""
 
-    Attributes
-    ----------
-    table : DataFrame
-        A row for the starting model, and one for each step.
-    changes : list of (str, bool)
-        Each step's term, and whether it joined.
-    """
-
-    changes: Changes
-    columns: NumberColumns
-
-    _missing = ""
+    def lines(self) -> list[str]:
+        steps = ["", *map(visible, signed_labels(self.result.changes))]
+        cells = [steps, *map(format_column, self.result.columns.values())]
+        return matrix([str(i + 1) for i in range(len(steps))], ["Step", *self.result.columns], cells)
 
 
-class AicSteps(Steps):
-    """The path of `step`: R's ``$anova``."""
+class PValueStepsView(View[PValueSteps]):
+    missing = ""
+    usual_decimals = 3
+    column_decimals: ClassVar = {"R2": 5, "Adj. R2": 5}
 
-    _stored_as = "aic_steps"
-
-    def _lines(self) -> list[str]:
-        steps = ["", *map(visible, _signed(self.changes))]
-        cells = [steps, *map(format_column, self.columns.values())]
-        return matrix([str(i + 1) for i in range(len(steps))], ["Step", *self.columns], cells)
-
-    def _frame(self) -> pd.DataFrame:
-        frame = number_frame(range(1, len(self.changes) + 2), self.columns)
-        frame.insert(0, "Step", ["", *_signed(self.changes)])
-        return frame
-
-
-@dataclass(repr=False, eq=False)
-class PValueSteps(Steps):
-    """The path of `step_p`, and olsrr's `report` on the chosen model. Only `table` has each step's test."""
-
-    direction: str
-    report: RegressionReport
-
-    _stored_as = "p_value_steps"
-    _usual_decimals = 3
-    _decimals: ClassVar = {"R2": 5, "Adj. R2": 5}
-
-    def _variables(self) -> list[str]:
-        marks = (" (-)", " (+)") if self.direction == "both" else ("", "")
-        start = "Full Model" if self.direction == "backward" else "Base Model"
-        return [start, *(label + marks[adding] for label, adding in self.changes)]
-
-    def _lines(self) -> list[str]:
-        variables = list(map(visible, self._variables()))
+    def lines(self) -> list[str]:
+        variables = list(map(visible, self.result._variables()))
         cells = [
             ["Step", *(pad_both(str(i), 4) for i in range(len(variables)))],
             left_cells(["Variable", *variables]),
             *(
-                centre_header(number_cells([name], self.columns[name], self._decimals.get(name, 3)), 0)
+                centre_header(
+                    number_cells([name], self.result.columns[name], self.column_decimals.get(name, 3)), 0
+                )
                 for name in ("AIC", "SBC", "SBIC", "R2", "Adj. R2")
             ),
         ]
         path = ruled_table("Stepwise Summary", cells, header_rows=1, overhang=0)
-        report = self.report._lines(p_cells=number_cells)  # as olsrr prints them, in fixed decimals
+        report = RegressionReportView(self.result.report).lines(
+            number_cells
+        )  # as olsrr prints them, in fixed decimals
         return ["", "", *path, "", "Final Model Output ", "-" * 18, "", *report, ""]
 
-    def _frame(self) -> pd.DataFrame:
-        frame = number_frame(range(len(self.changes) + 1), self.columns).rename_axis("Step")
-        frame.insert(0, "Variable", self._variables())
-        return frame
-
-    def _above(self) -> list[str]:
+    def above(self) -> list[str]:
         return ["Stepwise Summary"]
 
-    def _repr_html_(self) -> str:
+    def notebook_html(self) -> str:
         final = html_paragraph(["Final Model Output"])
-        return html_block((), [super()._repr_html_(), final, self.report._repr_html_()])
+        return html_block((), [super().notebook_html(), final, self.result.report._repr_html_()])

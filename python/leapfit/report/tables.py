@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from leapfit._rformat.numbers import (
     STAR_LEGEND,
     Number,
+    NumberColumns,
     finite,
     format_column,
     format_p_values,
@@ -17,7 +18,6 @@ from leapfit._rformat.numbers import (
 )
 from leapfit.report.layout import matrix
 
-NumberColumns = Mapping[str, Sequence[Number]]
 Cells = dict[str, list[str]]  # by column
 
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from leapfit._results import Result
 from leapfit.arrays import inputs, wide
 from leapfit.arrays.factor import RFactor
 from leapfit.arrays.progress import Reporter
@@ -20,8 +21,6 @@ from leapfit.arrays.search_options import SearchOptions
 from leapfit.arrays.subsets import SearchInterrupted, Subsets
 from leapfit.arrays.term_rules import TermRules
 from leapfit.formula.values import Floats, Positions
-from leapfit.report import selection as text
-from leapfit.report.results import Result
 from leapfit.selection.folds import Folds
 from leapfit.selection.subset_results import SubsetModels
 
@@ -129,7 +128,7 @@ class CrossValidation(Result):
     fold_norms: Floats  # roots of sums of squared errors, in range where the errors are not
 
     _stored_as = "cross_validation"
-    _digits: ClassVar[int] = 5
+    _view = "selection:CrossValidationView"
 
     def _scaled_errors(self) -> tuple[Floats, Floats, float]:
         """`error` and `std_err` in a unit of the response that keeps them in range, and that unit."""
@@ -194,19 +193,3 @@ class CrossValidation(Result):
 
     def _frame(self) -> pd.DataFrame:
         return pd.DataFrame({"error": self.error, "std_err": self.std_err}, pd.Index(self.size, name="size"))
-
-    def _above(self) -> list[str]:
-        return [text.cross_validation_title(len(self.fold_weights))]
-
-    def _below(self) -> list[str]:
-        missing = self.subsets._missing_rows() if isinstance(self.subsets, SubsetModels) else []
-        return missing + text.cross_validation_notes(
-            self.best_size, self.one_se_size, len(self.fold_weights), self.unproved
-        )
-
-    def _footer(self) -> dict[str, str]:
-        return dict.fromkeys(self._below()[-1:] if self.unproved else [], "")
-
-    def _lines(self) -> list[str]:
-        table = text.cross_validation_lines(self.size.tolist(), self.error.tolist(), self.std_err.tolist())
-        return [*self._above(), "", *table, "", *self._below()]

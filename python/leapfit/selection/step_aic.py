@@ -8,18 +8,17 @@ from itertools import pairwise
 from typing import Any, Protocol
 
 from leapfit._arguments import one_of
-from leapfit._rformat.numbers import Number
+from leapfit._rformat.numbers import Number, NumberColumns
 from leapfit.arrays.ranking import Ranking
 from leapfit.arrays.solution import Solution
 from leapfit.arrays.statistics import extract_aic_of_norm
 from leapfit.formula import Formula, Term
+from leapfit.inference.anova_table import lost_rows_note
 from leapfit.inference.scopes import Scope, addable, droppable, own_terms, scope_terms, without
 from leapfit.inference.single_terms import criterion_columns, rank_after
 from leapfit.inference.sums_of_squares import rounding_norm
 from leapfit.inference.term_moves import Move, ScopeFactor, Submodel, in_order
 from leapfit.model import FormulaFit
-from leapfit.report.anova import lost_rows_note
-from leapfit.report.tables import NumberColumns
 from leapfit.selection.step_result import Changes, Direction, Selection, on_same_rows
 
 Bounds = tuple[Scope | None, Scope | None] | Mapping[str, Scope | None]

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import warnings
 from abc import abstractmethod
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
 from typing import TYPE_CHECKING, Any, Generic, Self, SupportsIndex
@@ -13,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from leapfit import _stored
+from leapfit._results import Result
 from leapfit.arrays import wide
 from leapfit.arrays.inputs import as_count
 from leapfit.arrays.listing import press_norms
@@ -22,9 +25,6 @@ from leapfit.arrays.search_options import SearchOptions
 from leapfit.arrays.statistics import pred_r_squared
 from leapfit.arrays.subsets import SearchInterrupted, Subsets, SubsetStatistics
 from leapfit.formula.values import Floats, Mask
-from leapfit.report.anova import missing_rows_note
-from leapfit.report.results import Decimals, Result
-from leapfit.report.subsets import search_notes
 from leapfit.selection.criteria import criteria_of, total_norm
 from leapfit.selection.problem import M, Problem
 
@@ -218,15 +218,6 @@ class SubsetModels(Result, Generic[M]):
             columns += [("lower_bound", self.lower_bound), ("exact", self.exact)]
         return pd.DataFrame(dict(columns), self._index)
 
-    def _formatted(self, table: pd.DataFrame, decimals: Decimals) -> pd.DataFrame:
-        return super()._formatted(table.assign(terms=list(map(" ".join, table["terms"]))), decimals)
-
-    def _below(self) -> list[str]:
-        return [*search_notes(self._found), *self._missing_rows()]
-
-    def _missing_rows(self) -> list[str]:
-        return [f"({note})" for note in missing_rows_note(self._problem.design.sample.n_missing)]
-
     def __copy__(self) -> Self:
         return type(self)(self._problem, self._found, self._options)
 
@@ -243,3 +234,35 @@ class SubsetModels(Result, Generic[M]):
     @classmethod
     def _from_state(cls, state: _stored.State) -> Self:
         return cls(Problem.from_state(state), state["found"], SearchOptions(**state["settings"]))
+
+
+@dataclass(repr=False, eq=False)
+class StarTable(Result):
+    """leaps' summary of a search. Its `table` is True where a model has a term or column."""
+
+    formula: str
+    intercept: bool
+    labels: Sequence[str]
+    forced_in: Sequence[int]
+    forced_out: Sequence[int]
+    sizes: Sequence[int]
+    which: NDArray[np.bool]
+    nbest: int
+    criterion: str | float | None
+    method: str
+    notes: Sequence[str]
+
+    _stored_as = "star_table"
+    _view = "selection:StarTableView"
+
+    def _rows(self) -> list[str]:
+        """Each model's size, and its place among those of that size."""
+        seen: Counter[int] = Counter()
+        rows = []
+        for size in self.sizes:
+            seen[size] += 1
+            rows.append(f"{size}  ( {seen[size]} )")
+        return rows
+
+    def _frame(self) -> pd.DataFrame:
+        return pd.DataFrame(self.which, self._rows(), list(self.labels), copy=True)

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
 from leapfit._arguments import Alternative, checked_alternative, checked_level, one_of
 from leapfit._labels import name_index
-from leapfit.report.descriptive import CorrelationMatrix
-from leapfit.report.hypotheses import HypothesisTest
+from leapfit._results import Result
+from leapfit.stats.hypothesis_test import HypothesisTest, sided_interval, sided_p_value, t_p_value
 from leapfit.stats.rank_correlation import kendall_z, mid_ranks, spearman_upper_tail
 from leapfit.stats.samples import complete_pairs, numeric_columns, sample_name, unit_deviations
-from leapfit.stats.tails import sided_interval, sided_p_value, t_p_value
 
 Floats = NDArray[np.float64]
 Method = Literal["pearson", "spearman", "kendall"]
@@ -137,8 +138,6 @@ def cor_matrix(frame: Any, adjust: Adjustment = "holm", *, method: Method = "pea
     method : {"pearson", "spearman", "kendall"}
         The p-values are those of `cor_test` with ``exact=False``.
     """
-    import pandas as pd
-
     one_of("method", method, _TITLES)
     one_of("adjust", adjust, _ADJUSTMENTS)
     names, columns = numeric_columns(frame)
@@ -225,3 +224,25 @@ def adjusted_p_values(p: Floats, method: str) -> Floats:
     adjusted = p.copy()
     adjusted[order] = np.minimum(ascending, 1)
     return adjusted
+
+
+@dataclass(repr=False, eq=False)
+class CorrelationMatrix(Result):
+    """The correlation of each pair of columns, and its test.
+
+    Attributes
+    ----------
+    r, p, p_adjusted, n : DataFrame
+        Symmetric: correlations, p-values before and after adjustment, and the rows that each pair has.
+    """
+
+    r: pd.DataFrame
+    p: pd.DataFrame
+    p_adjusted: pd.DataFrame
+    n: pd.DataFrame
+
+    _stored_as = "correlations"
+    _view = "descriptive:CorrelationMatrixView"
+
+    def _frame(self) -> pd.DataFrame:
+        return self.r

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from leapfit._results import Result
 from leapfit.formula import open_frame
 from leapfit.formula.values import Floats, as_factor
-from leapfit.report.descriptive import GroupDescription
 from leapfit.stats.quantiles import quartiles
 from leapfit.stats.samples import mean_and_sd, numeric_column, unit_deviations
 
@@ -98,3 +99,18 @@ def _described(values: Floats) -> list[float]:
         skew, kurtosis = float(np.mean(z * z * z)), float(np.mean(np.square(z * z))) - 3
     se = sd / math.sqrt(n)
     return [n, mean, sd, median, trimmed, mad, low, high, high - low, skew, kurtosis, se, third - first]
+
+
+@dataclass(repr=False, eq=False)
+class GroupDescription(Result):
+    """Descriptive statistics in `table`: a row per group, or per group and variable if there are several."""
+
+    statistics: pd.DataFrame
+    variables: Sequence[str]
+    by: Sequence[str]
+
+    _stored_as = "description"
+    _view = "descriptive:GroupDescriptionView"
+
+    def _frame(self) -> pd.DataFrame:
+        return self.statistics

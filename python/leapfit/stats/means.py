@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from leapfit._arguments import Alternative, checked_alternative, checked_level, checked_number
-from leapfit.report.hypotheses import HypothesisTest
+from leapfit.stats.hypothesis_test import HypothesisTest, sided_interval, t_p_value
 from leapfit.stats.samples import (
     check_comparable,
     complete_pairs,
@@ -21,7 +21,6 @@ from leapfit.stats.samples import (
     sample_name,
     two_groups,
 )
-from leapfit.stats.tails import sided_interval, t_p_value
 
 
 def t_test(

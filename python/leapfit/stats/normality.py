@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from leapfit.formula.values import Floats
-from leapfit.report.hypotheses import HypothesisTest
+from leapfit.stats.hypothesis_test import HypothesisTest
 from leapfit.stats.samples import observed, sample_name, unit_deviations
 
 _LARGEST_SAMPLE = 5000  # the range of Royston's approximation to the p-value
