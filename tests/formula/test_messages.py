@@ -143,3 +143,31 @@ def test_bad_arguments(d, term, problem):
 def test_undefined_arithmetic_warns(d):
     with pytest.warns(RuntimeWarning, match="undefined in 3 of 16 rows"):
         assert lf.lm("y ~ I((k - 2)^0.5)", d).n_missing == 3
+
+
+SMALL = {"y": [0, 2, 0, 5, 3, 0], "z": [1, 0, 0, 2, 0, 0], "x": [1, 2, 4, 7, 8, 11]}
+
+
+@pytest.mark.parametrize("right", ["x*0", "0*x", "x:0", "x/0", "x*-1", "z + x*(0)", "x %in% 0", ".*0"])
+def test_a_product_does_not_drop_the_intercept(right):
+    with pytest.raises(ValueError, match="would drop the intercept"):
+        lf.lm(f"y ~ {right}", SMALL)
+    with pytest.raises(ValueError, match="would drop the intercept"):
+        lf.lm("y ~ x", SMALL).update(f". ~ {right}")
+
+
+@pytest.mark.parametrize("left", ["y | z", "(y | z)", "y | weights(z)", "y > 0 | z", "y || z"])
+def test_a_bar_is_no_response(left):
+    with pytest.raises(ValueError, match="cannot be the response"):
+        lf.lm(f"{left} ~ x", SMALL)
+    with pytest.raises(ValueError, match="cannot be the response"):
+        lf.lm("y ~ x", SMALL).update(f"{left} ~ .")
+
+
+@pytest.mark.parametrize("left", ["I(y | z)", "y > 0 | z > 0", "(y > 0) | (z > 0)"])
+def test_a_response_may_plainly_say_or(left):
+    assert list(lf.lm(f"{left} ~ x", SMALL).response) == [1, 1, 0, 1, 1, 0]
+
+
+def test_a_product_of_terms_may_stand_beside_a_zero():
+    assert list(lf.lm("y ~ 0 + z/(1 + x) - 1", SMALL).coef.index) == ["z", "z:x"]

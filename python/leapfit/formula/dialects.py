@@ -9,14 +9,16 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NoReturn
 
-from leapfit.formula.algebra import combines_terms
-from leapfit.formula.syntax import AND, COMPARISON, OR, SUM, Chain, Node, Number, is_dot
+from leapfit.formula.algebra import Expansion, combines_terms
+from leapfit.formula.syntax import AND, COMPARISON, NOT, OR, SUM, Chain, Node, Number, Parentheses, is_dot
 
-_CROSSING = frozenset(["*", "/", ":"])
+_CROSSING = frozenset(["*", "/", ":", "%in%"])
 
 
-def check_dialect(right: Node) -> None:
-    """Refuse a right-hand side in which an operator would silently do nothing, or swallow other terms."""
+def check_dialect(left: Node | None, right: Node) -> None:
+    """Refuse a formula in which an operator would silently do nothing, or swallow other terms."""
+    if left is not None:
+        _check_response(_without_parentheses(left))
     for node in _term_level(right):
         if isinstance(node, Chain) and node.binding == OR:
             _refuse_bar(node)
@@ -51,6 +53,21 @@ def _is_variable(node: Node) -> bool:
     return not (combines_terms(node) or isinstance(node, Number) or is_dot(node))
 
 
+def _without_parentheses(node: Node) -> Node:
+    return _without_parentheses(node.children[0]) if isinstance(node, Parentheses) else node
+
+
+def _check_response(node: Node) -> None:
+    """Other packages write y | z for two responses or for weights. Between conditions it is plainly 'or'."""
+    sides = map(_without_parentheses, node.children)
+    if node.binding == OR and any(side.binding not in (OR, AND, NOT, COMPARISON) for side in sides):
+        text = node.text[:200]
+        raise ValueError(
+            f"{text} cannot be the response: lm has no | for several responses or for weights. Fit one "
+            f"response at a time. For 'or', write I({text})"
+        )
+
+
 def _refuse_bar(node: Chain) -> None:
     text = node.text[:200]
     if text.startswith(("1 |", "1 + ", "0 + ")):
@@ -76,10 +93,23 @@ def _check_power(node: Chain) -> None:
 
 
 def _check_product(node: Chain) -> None:
+    arithmetic = node.text.replace(":", " * ")
+    if any(map(_only_drops_intercept, node.children)):
+        raise ValueError(
+            f"{node.text} is no arithmetic, and would drop the intercept. Write I({arithmetic}), or + 0 for "
+            "a model without an intercept"
+        )
+    if "%in%" in node.operators:
+        return
     is_square = any(a.text == b.text and _is_variable(a) for a, b in pairwise(node.children))
     first = node.children[0]
     if is_square or (isinstance(first, Number) and first.value == 1 and node.operators[0] != ":"):
-        arithmetic = node.text.replace(":", " * ")
         raise ValueError(
             f"{node.text} is no arithmetic: in a formula *, / and : cross terms. Write I({arithmetic})"
         )
+
+
+def _only_drops_intercept(node: Node) -> bool:
+    """Whether an operand is 0, -1 or the like, with no variable in it."""
+    has_terms = any(_is_variable(part) or is_dot(part) for part in _term_level(node))
+    return not has_terms and not Expansion(node).intercept

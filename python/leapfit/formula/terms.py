@@ -114,7 +114,7 @@ def _of_terms(
 
 @lru_cache(maxsize=256)
 def _updated(old: Formula, left: Node | None, right: Node) -> Formula:
-    check_dialect(right)
+    check_dialect(left, right)
     response = old.response
     if left is not None:
         response = left if response is None else _substituted(left, response)
@@ -144,7 +144,7 @@ def _has_dot(right: Node) -> bool:
 
 @lru_cache(maxsize=256)
 def _expanded(left: Node | None, right: Node, columns: tuple[str, ...]) -> Formula:
-    check_dialect(right)
+    check_dialect(left, right)
     in_response = set(left.names() if left else [])
     others = [Name(name) for name in columns if name not in in_response]
     expanded = _substituted(right, joined("+", others), terms_only=True) if others else right
