@@ -17,7 +17,7 @@ from leapfit._stored.kinds import KINDS, State
 from leapfit._stored.migrations import MIGRATIONS
 from leapfit._stored.tables import frame_from_state, frame_state
 
-__all__ = ["FORMAT_VERSION", "State", "Stored", "load", "reduce"]
+__all__ = ["FORMAT_VERSION", "State", "Stored", "fields", "load", "reduce"]
 
 FORMAT_VERSION = 2
 
@@ -33,8 +33,7 @@ class Stored:
 
     def _state(self) -> State:
         kind = KINDS[self._stored_as]
-        plain = {key: getattr(self, key) for key in kind.keys}
-        return plain | {key: frame_state(getattr(self, key)) for key in kind.frames}
+        return fields(self, kind.keys) | {key: frame_state(getattr(self, key)) for key in kind.frames}
 
     @classmethod
     def _from_state(cls, state: State) -> Self:
@@ -43,6 +42,11 @@ class Stored:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return reduce(self._stored_as, self._state())
+
+
+def fields(record: object, keys: tuple[str, ...]) -> State:
+    """The attributes with these names. Listing them keeps a renamed attribute from changing the format."""
+    return {key: getattr(record, key) for key in keys}
 
 
 def reduce(kind: str, state: State) -> tuple[Callable[..., Any], tuple[str, int, State]]:

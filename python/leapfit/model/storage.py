@@ -6,11 +6,11 @@ levels. So loading evaluates nothing, and gives the same columns whatever a late
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Container, Mapping
 from functools import lru_cache
 from typing import NoReturn
 
-from leapfit._stored import State
+from leapfit._stored import State, fields
 from leapfit._stored.tables import index_from_state, index_state
 from leapfit.formula import Dataset, Design, Formula, Frame, Sample
 from leapfit.formula.parser import parse_trusted
@@ -21,6 +21,7 @@ from leapfit.formula.values import Categorical, Numbers, Value
 
 _NUMBERS_KEYS = ("values", "kind", "finite", "names", "zone", "is_bare")
 _FACTOR_KEYS = ("codes", "levels", "ordered", "is_text", "contrast", "object_type", "zone")
+_SPLIT_KEYS = ("name", "full", "place")
 
 
 def design_state(design: Design) -> State:
@@ -34,12 +35,8 @@ def design_state(design: Design) -> State:
         "n_rows": dataset.frame.n_rows,
         "index": None if dataset.frame.index is None else index_state(dataset.frame.index),
         "columns": {name: _value_state(dataset.frame.column(name)) for name in dataset.columns_of(nodes)},
-        "constants": {
-            name: _value_state(value) for name, value in dataset.constants.items() if name in names
-        },
-        "computed": {
-            n.text: _value_state(dataset.computed[n.text]) for n in nodes if n.text in dataset.computed
-        },
+        "constants": _values_state(dataset.constants, names),
+        "computed": _values_state(dataset.computed, {node.text for node in nodes}),
         "memory": {call.text: dataset.memory[call.text] for call in calls if dataset.memory.get(call.text)},
         "functions": sorted(
             {call.function for call in calls if callable(dataset.functions.get(call.function))}
@@ -57,7 +54,8 @@ def design_state(design: Design) -> State:
         sources = list(dict.fromkeys(split.source for split in splits.values()))
         state["sources"] = list(map(design_state, sources))
         state["splits"] = {
-            name: split._asdict() | {"source": sources.index(split.source)} for name, split in splits.items()
+            name: fields(split, _SPLIT_KEYS) | {"source": sources.index(split.source)}
+            for name, split in splits.items()
         }
     return state
 
@@ -88,11 +86,12 @@ def design_from_state(state: State) -> Design:
     return Design(_formula(state["formula"], state["written"]), sample)
 
 
+def _values_state(values: Mapping[str, Value], wanted: Container[str]) -> State:
+    return {name: _value_state(value) for name, value in values.items() if name in wanted}
+
+
 def _value_state(value: Value) -> State:
-    return {
-        key: getattr(value, key)
-        for key in (_FACTOR_KEYS if isinstance(value, Categorical) else _NUMBERS_KEYS)
-    }
+    return fields(value, _FACTOR_KEYS if isinstance(value, Categorical) else _NUMBERS_KEYS)
 
 
 def _value_from_state(state: State) -> Value:

@@ -25,6 +25,8 @@ from leapfit.selection.split_model import design_of_columns
 
 M = TypeVar("M", bound=FormulaFit)
 
+_SPACE_KEYS = ("by", "labels", "of_column", "forced_in", "forced_out", "needs", "switches")
+
 
 class Problem:
     """What `regsubsets`, `all_subsets` and `cv_subsets` search.
@@ -144,7 +146,7 @@ class Problem:
         return {
             "design": design_state(self.design),
             "tol": self.options.tol,
-            "space": self.space._asdict(),
+            "space": _stored.fields(self.space, _SPACE_KEYS),
             "factor": self.factor,
         }
 

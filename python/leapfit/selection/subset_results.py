@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
-from typing import TYPE_CHECKING, Any, Generic, Self, SupportsIndex
+from typing import TYPE_CHECKING, Any, Generic, Self
 
 import numpy as np
 import pandas as pd
@@ -225,11 +225,10 @@ class SubsetModels(Result, Generic[M]):
         # A copy by way of a pickle would lose the unused columns and the user's functions.
         return self.__copy__()
 
-    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
+    def _state(self) -> _stored.State:
         settings = {name: getattr(self._options, name) for name in _STORED_OPTIONS}
         settings["progress"] = False if self._options.progress is False else None
-        state = {**self._problem.state(), "found": self._found, "settings": settings}
-        return _stored.reduce(self._stored_as, state)
+        return {**self._problem.state(), "found": self._found, "settings": settings}
 
     @classmethod
     def _from_state(cls, state: _stored.State) -> Self:
