@@ -1,6 +1,7 @@
 """The same data give the same model however they are held, and columns that are mistakes are refused."""
 
 import datetime
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -178,3 +179,44 @@ def test_rows_to_leave_out_from_other_libraries(d):
     assert_allclose(fewer.without(data["x"] > 7).coef, lf.lm("y ~ x", d[d.x.between(2, 7)]).coef)
     with pytest.raises(ValueError, match="rows is an expression"):
         model.without(pl.col("x") > 7)
+
+
+READERS = {
+    "check_unchanged": lambda model: model.check_unchanged(),
+    "model_matrix": lambda model: model.model_matrix(),
+    "update": lambda model: model.update(". ~ . + z"),
+    "refit": lambda model: model.refit(model.design),
+    "pickle": pickle.dumps,
+    "bptest": lf.bptest,
+    "add1": lambda model: lf.add1(model, "~ . + z"),
+    "table": lambda model: lf.regsubsets(model).table,
+    "cv_subsets": lf.cv_subsets,
+}
+
+
+@pytest.mark.parametrize("read", READERS.values(), ids=READERS)
+def test_whatever_reads_the_rows_again_sees_a_change(read):
+    x, y, z = rng.normal(size=(3, 600_000))
+    model = lf.lm("y ~ x", pa.table({"x": x, "y": y, "z": z}))
+    x[0] = 99
+    with pytest.raises(ValueError, match="has changed"):
+        read(model)
+
+
+@pytest.mark.parametrize("read", [lambda found: found.table, lambda found: found.model(1), pickle.dumps])
+def test_a_search_sees_a_change(read):
+    x, y = rng.normal(size=(2, 600_000))
+    found = lf.regsubsets("y ~ x", pa.table({"x": x, "y": y}))
+    y[0] = 99
+    with pytest.raises(ValueError, match="have changed"):
+        read(found)
+
+
+@pytest.mark.parametrize("formula", ["y ~ x", "y ~ x + offset(z)"])
+def test_the_response_and_offset_outlast_a_change(formula):
+    x, y, z = rng.normal(size=(3, 600_000))
+    model = lf.lm(formula, pa.table({"x": x, "y": y, "z": z}))
+    response, fitted = model.response, model.fitted
+    y[0] = z[0] = 99
+    assert model.response.equals(response)
+    assert model.fitted.equals(fitted)

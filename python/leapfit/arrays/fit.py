@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, Self, overload
 
@@ -17,15 +17,17 @@ from leapfit.arrays.inputs import Rows
 from leapfit.arrays.runtime import thread_count
 from leapfit.arrays.sandwich import robust_covariance
 from leapfit.arrays.solution import Interval, Solution
+from leapfit.arrays.source import ChangeTest, RowSource
 from leapfit.arrays.statistics import per_df, statistic, stored
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
-    from leapfit.arrays.inputs import Floats, Predictors, Tolerance
+    from leapfit.arrays.inputs import Floats, Tolerance
 
 _MOST_ENTRIES_COPIED = 1 << 20
 _LEAST_ENTRIES_SHARED = 100_000  # between threads, in copying
+_X_CHANGED = "X has changed since it was fitted: fit it again, with copy=True to keep its rows"
 _quietly = np.errstate(all="ignore")
 
 
@@ -126,6 +128,10 @@ def _copied(x: NDArray[Any], threads: int | None) -> NDArray[Any]:
     return copy
 
 
+def _checksum(intercept: bool, shift: Floats, threads: int | None, rows: Rows) -> int:
+    return _core.fingerprint(rows.x, intercept, shift, thread_count(threads))
+
+
 class _LeaveOneOut(NamedTuple):
     """See cpp/include/leapfit/influence.hpp."""
 
@@ -170,7 +176,8 @@ class Fit(Solution):
         if self.nobs == 0:
             raise ValueError("weights are all zero")
         self._rows, self._threads = rows, threads
-        self._fingerprint = fingerprint if borrowed else None
+        checksum = partial(_checksum, intercept, self._solved.shift, threads)
+        self._source = RowSource(rows, ChangeTest(checksum, fingerprint, _X_CHANGED) if borrowed else None)
 
     @stored
     def fitted(self) -> Floats:
@@ -188,7 +195,7 @@ class Fit(Solution):
         if self.rank == len(self.aliased) or self.nobs == len(self._rows.y):
             return np.empty(0, np.intp)
         unused = np.flatnonzero(self._weights == 0)
-        return unused[self._undetermined(self._rows._replace(x=self._x()).take(unused).x)]
+        return unused[self._undetermined(self._source.read().take(unused).x)]
 
     def _where_determined(self, by_row: Floats) -> Floats:
         if self._undetermined_rows.size:
@@ -205,17 +212,6 @@ class Fit(Solution):
     @property
     def _weights(self) -> Floats | float:
         return 1.0 if self._rows.weights is None else self._rows.weights
-
-    def _x(self) -> Predictors:
-        """X, once it is known to be what was fitted."""
-        x, shift = self._rows.x, self._solved.shift
-        if self._fingerprint is None:
-            return x
-        if _core.fingerprint(x, self.intercept, shift, thread_count(self._threads)) != self._fingerprint:
-            raise ValueError(
-                "X has changed since it was fitted: fit it again, with copy=True to keep its rows"
-            )
-        return x
 
     def predict(
         self,
@@ -242,7 +238,7 @@ class Fit(Solution):
         row_names: Any = None,
     ) -> Floats:
         weights = self._rows.weights if weights is None else weights
-        x = self._x() if interval or se_fit else self._rows.x
+        x = self._source.read().x if interval or se_fit else self._rows.x
         found = self._with_uncertainty(x, self._fitted.copy(), interval, level, se_fit, weights)
         blank_undetermined(found, self._undetermined_rows, stacklevel + 1, row_names)
         return found
@@ -257,7 +253,7 @@ class Fit(Solution):
         keep = ~inputs.as_mask("rows", rows, len(self._rows.y))
         if not keep.any():
             raise ValueError("rows names every row, which leaves nothing to fit")
-        rest = self._rows._replace(x=self._x()).take(keep)
+        rest = self._source.read().take(keep)
         fit = Fit(rest, self.intercept, self.factor.tolerance, self._threads, borrowed=False)
         fit._row_labels = None if self._row_labels is None else self._row_labels[keep]
         return fit._named(self._names)
@@ -267,8 +263,8 @@ class Fit(Solution):
         y = self._rows.y.reshape(len(self._rows.y), -1)
         if not isinstance(j, Integral) or not -y.shape[1] <= j < y.shape[1]:
             raise ValueError(f"j must be a whole number from 0 to {y.shape[1] - 1}, not {j!r}")
-        rows = Rows(self._x(), y[:, j], self._rows.weights)
-        borrowed = self._fingerprint is not None
+        rows = Rows(self._source.read().x, y[:, j], self._rows.weights)
+        borrowed = self._source.change_test is not None
         fit = Fit(rows, self.intercept, self.factor.tolerance, self._threads, borrowed=borrowed)
         fit._row_labels = self._row_labels
         return fit._named(self._names)
@@ -280,7 +276,7 @@ class Fit(Solution):
             raise ValueError(f"y has {y.shape[1]} responses, and this is for one: call it on .response(j)")
         return _LeaveOneOut(
             *_core.leave_one_out(
-                *self._leverage_of(self._x()),
+                *self._leverage_of(self._source.read().x),
                 y,
                 weights,
                 self._solved.kept,
@@ -379,7 +375,9 @@ class Fit(Solution):
         row_scale = self._weights * loo.residuals / row_unit
         column_scale = np.where(self.aliased, np.nan, 1 / column_unit)
         threads = thread_count(self._threads, row_scale.size * column_scale.size)
-        changes = _core.coefficient_changes(*self._leverage_of(self._x()), row_scale, column_scale, threads)
+        changes = _core.coefficient_changes(
+            *self._leverage_of(self._source.read().x), row_scale, column_scale, threads
+        )
         changes[loo.refitted] = (
             (self.coef - loo.refitted_coef.T) * column_scale / row_unit[loo.refitted, None]
         )
@@ -398,7 +396,7 @@ class Fit(Solution):
         return robust_covariance(self, kind)
 
     def _state(self) -> _stored.State:
-        x = self._x()
+        x = self._source.read().x
         return super()._state() | {
             "x": [tuple(column) for column in x.columns] if isinstance(x, Columns) else x,
             "y": self._rows.y,
@@ -419,7 +417,8 @@ class Fit(Solution):
                 [Column(v, _aligned(codes), _aligned(lookup), code) for v, codes, lookup, code in x],
                 len(y),
             )
-        self._rows, self._fingerprint = Rows(x, y, _aligned(state["weights"])), None
+        self._rows = Rows(x, y, _aligned(state["weights"]))
+        self._source = RowSource(self._rows)
         self._fitted, self._residuals = state["fitted"], state["residuals"]
         return self
 

@@ -50,7 +50,7 @@ def _in_units_of_errors(fit: Fit, kind: str, labels: Any) -> tuple[Floats, float
             unknown = unknown | _moved_by(fit, pinned)
     exponents = np.frexp(fit.std_err[~fit.aliased])[1].tolist() or [0]
     unit = math.ldexp(0.5, (min(exponents) + max(exponents)) // 2)
-    rows = fit._leverage_of(fit._x())
+    rows = fit._leverage_of(fit._source.read().x)
     covariance = _core.sandwich(*rows, fit._weights * (errors / unit), thread_count(fit._threads))
     return np.where(unknown | unknown[:, None], np.nan, covariance), unit
 
@@ -58,7 +58,7 @@ def _in_units_of_errors(fit: Fit, kind: str, labels: Any) -> tuple[Floats, float
 @np.errstate(all="ignore")
 def _moved_by(fit: Fit, chosen: NDArray[np.bool]) -> NDArray[np.bool]:
     """Which coefficients change with the response of one of the chosen rows."""
-    rows = fit._rows._replace(x=fit._x()).take(chosen)
+    rows = fit._source.read().take(chosen)
     roots = np.ones(len(rows.y)) if rows.weights is None else np.sqrt(rows.weights)
     shares = _core.coefficient_changes(*fit._leverage_of(rows.x), roots, 1 / fit._unit_std_err, 1)
     return np.asarray((np.abs(shares) > _NO_SHARE).any(axis=0))

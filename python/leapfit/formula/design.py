@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property, reduce
+from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
@@ -67,7 +67,10 @@ class Design:
         self.offset = _total(
             [*(sample.numbers(node, "the offset") for node in formula.offsets), sample.offset]
         )
-        self.target = self.response if self.offset is None else self.response - self.offset
+        self.target = self.response
+        if self.offset is not None:
+            self.target = self.response - self.offset
+            self.response = self.response.copy()  # a fit keeps its own copy only of the target
         self.variables = variables = {
             label: sample.variable(node) for label, node in formula.predictors.items()
         }
@@ -109,17 +112,6 @@ class Design:
         """
         sample = self.sample.complete_for(scope.predictors.values())
         return self if sample is self.sample else Design(self.formula, sample)
-
-    def matches_frame(self) -> bool:
-        """Whether the frame still gives these numbers. A large one can share memory with a user's array."""
-        old = self.sample
-        sample = Sample(old.dataset, old.extras, old.rows, old.n_missing, assumed_complete=True)
-        sample.codings = old.codings
-        then, now = (
-            {id(a): a for a in [d.target, *(column.values for column in d.columns.columns)] if a is not None}
-            for d in (self, Design(self.formula, sample))
-        )
-        return all(a is b or np.array_equal(a, b) for a, b in zip(then.values(), now.values(), strict=True))
 
     def on_new_rows(self, frame: Frame, functions: Mapping[str, Any], offset: Floats | None) -> NewRows:
         """The same columns for new data. `offset` stands for the fit's offset argument."""
@@ -172,5 +164,6 @@ class Design:
 
 
 def _total(parts: list[Floats | None]) -> Floats | None:
+    """The sum, in an array of its own."""
     given = [part for part in parts if part is not None]
-    return reduce(np.add, given) if given else None
+    return sum(given, np.zeros_like(given[0])) if given else None

@@ -46,6 +46,7 @@ class RowValues(NamedTuple):
 
 
 Extras = dict[str, RowValues]  # by the argument's name
+Codings = dict[str, tuple[tuple[str, ...], str]]  # each factor's levels and contrast, by its label
 
 
 class Sample:
@@ -68,13 +69,14 @@ class Sample:
         extras: Extras,
         rows: Positions | None,
         n_missing: int,
+        codings: Codings | None = None,
         *,
         assumed_complete: bool = False,
     ) -> None:
         self.dataset, self.extras, self.rows, self.n_missing = dataset, extras, rows, n_missing
         self.n_rows = dataset.frame.n_rows if rows is None else len(rows)
         self.assumed_complete = assumed_complete
-        self.codings: dict[str, tuple[tuple[str, ...], str]] = {}  # each factor's levels and contrast
+        self.codings = dict(codings or {})
         self.blocks: dict[Any, Any] = {}  # the columns of each term, which `coding` keeps here
         self._variables: dict[str, Value] = {}
         self._numbers: dict[str, Floats] = {}

@@ -11,7 +11,7 @@ import numpy as np
 
 from leapfit._arguments import one_of
 from leapfit._rformat.numbers import Number
-from leapfit.formula import INTERCEPT, Design
+from leapfit.formula import INTERCEPT
 from leapfit.inference import anova_table as text
 from leapfit.inference.anova_table import AnovaTable, AovTable, VarianceTable
 from leapfit.inference.model_arguments import refuse_aliased
@@ -193,7 +193,7 @@ def _difference(first: FormulaFit, second: FormulaFit) -> str | None:
     advice = "; fit both to the rows that have no missing value in either"
     if first.nobs != second.nobs:
         return f"they were fitted to different rows, {first.nobs:,} and {second.nobs:,} of them{advice}"
-    (rows, y, weights), (other_rows, other_y, other_weights) = _counted(first.design), _counted(second.design)
+    (rows, y, weights), (other_rows, other_y, other_weights) = _counted(first), _counted(second)
     frame, other_frame = (model.design.sample.dataset.frame for model in (first, second))
     if frame.labels.equals(other_frame.labels) and not np.array_equal(rows, other_rows):
         return f"they were fitted to different rows{advice}"
@@ -204,12 +204,13 @@ def _difference(first: FormulaFit, second: FormulaFit) -> str | None:
     return None if _agree(weights, other_weights) else "they have different weights"
 
 
-def _counted(design: Design) -> tuple[Any, Any, Any]:
+def _counted(model: FormulaFit) -> tuple[Any, Any, Any]:
     """The positions, responses and weights of the rows that count."""
+    design = model.design
     if design.weights is None:
-        return design.sample.positions, design.response, 1.0
+        return design.sample.positions, model._response, 1.0
     counted = design.weights > 0
-    return design.sample.positions[counted], design.response[counted], design.weights[counted]
+    return design.sample.positions[counted], model._response[counted], design.weights[counted]
 
 
 def _agree(a: Any, b: Any) -> bool:

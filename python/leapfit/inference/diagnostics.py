@@ -41,12 +41,11 @@ def bptest(model: FormulaFit, studentize: bool = True) -> HypothesisTest:
     fit, design = checked_model(model).fit, model.design
     studentize = as_flag("studentize", studentize)
     _refuse_perfect(model, "bptest")
-    model.check_unchanged()
     scaled, counted = fit._plain_residuals / fit.sigma, None
     if design.weights is not None:
         scaled, counted = scaled * np.sqrt(design.weights), (design.weights > 0).astype(np.float64)
     squares = np.square(scaled) * (fit.nobs / fit.df_residual)  # with mean 1
-    variance = ols(design.columns, squares, weights=counted, copy=False, **model.options._asdict())
+    variance = ols(model._source.columns(), squares, weights=counted, copy=False, **model.options._asdict())
     if not variance.df_model:
         raise ValueError(f"bptest needs a predictor that varies, and {model.formula} has none")
     statistic = fit.nobs * variance.r_squared if studentize else variance.mss / 2

@@ -30,10 +30,8 @@ def sum_coded(model: FormulaFit) -> FormulaFit:
     }
     if not changed:
         return model
-    sample = Sample(old.dataset, old.extras, old.rows, old.n_missing)
-    sample.codings = old.codings | changed
-    model._check_frame()
-    recoded = FormulaFit(Design(design.formula, sample), model.options)
+    sample = Sample(old.dataset, old.extras, old.rows, old.n_missing, old.codings | changed)
+    recoded = model.refit(Design(design.formula, sample))
     if not _fit_alike(model.fit, recoded.fit):
         raise ValueError(
             f"{model.formula} is another model under other contrasts, as it lacks a term that one of its "

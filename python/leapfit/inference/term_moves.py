@@ -126,8 +126,7 @@ class ScopeFactor:
         for design in designs:
             self._take(design)
         if len(self._columns) > self.factor.n_columns:
-            self.model.check_unchanged()
-            design, options = self.model.design, self.model.options
+            design, options = self.model._source.design(), self.model.options
             rows = inputs.as_rows(Columns(self._columns, design.sample.n_rows), design.target, design.weights)
             tolerance = inputs.as_tolerance(options.tol, rows.x, design.intercept)
             threads = thread_count(options.threads, design.sample.n_rows * (len(self._columns) + 2))

@@ -16,6 +16,7 @@ from leapfit.arrays.sandwich import robust_covariance
 from leapfit.arrays.statistics import extract_aic_of_norm
 from leapfit.formula import Design
 from leapfit.formula.values import Floats
+from leapfit.model.source import DesignSource
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -91,17 +92,23 @@ class Labelled:
     def _by_row_and_coefficient(self, values: Floats) -> pd.DataFrame:
         return pd.DataFrame(values, self.row_labels, name_index(self.design.names), copy=False)
 
+    @property
+    def _source(self) -> DesignSource:
+        return DesignSource(self.design, self.fit._source)
+
     def check_unchanged(self) -> None:
         """Raise an error if large data were written to through a NumPy array that shares their memory."""
-        self.fit._x()
-        if not np.array_equal(self.fit._rows.y, self.design.target):
-            raise ValueError("the response has changed since it was fitted: fit the model again")
+        self._source.design()
+
+    @property
+    def _response(self) -> Floats:
+        """The response, from an array that the user cannot write to."""
+        return self.fit._rows.y if self.design.offset is None else self.design.response
 
     @property
     def response(self) -> pd.Series[float]:
         """The left-hand side of the formula, on the fitted rows."""
-        self.check_unchanged()
-        return self.by_row(self.design.response)
+        return self.by_row(self._response)
 
     @property
     def weights(self) -> pd.Series[float] | None:
@@ -132,8 +139,8 @@ class Labelled:
         """
         design, centred = self.design, self.fit
         if not design.intercept:
-            self.check_unchanged()
-            centred = ols(design.columns, design.target, weights=design.weights, copy=False)
+            x, y, weights = self._source.rows()
+            centred = ols(x, y, weights=weights, copy=False)
         spread = centred.factor.centred_norms()
         with np.errstate(all="ignore"):
             slopes = self.fit.coef[design.intercept :] * (spread[:-1] / spread[-1])
@@ -141,8 +148,7 @@ class Labelled:
 
     def model_matrix(self) -> pd.DataFrame:
         """Return the model matrix, with a column for each coefficient."""
-        self.check_unchanged()
-        columns = self.design.columns
+        columns = self._source.columns()
         return self._by_row_and_coefficient(
             Columns([Column()] * self.design.intercept + columns.columns, columns.n_rows).dense()
         )

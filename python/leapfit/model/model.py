@@ -177,14 +177,12 @@ class FormulaFit(Labelled, _stored.Stored):
         Model
         """
         changed = self.design.formula if formula is None else self.design.formula.updated(formula)
-        dataset = self.design.sample.dataset
-        frame = (
-            None
-            if data is None
-            else open_frame(data, [name for node in changed.used for name in node.names()])
-        )
-        if frame is None:
-            self._check_frame()
+        if data is None:
+            frame = None
+            dataset = self._source.design().sample.dataset
+        else:
+            frame = open_frame(data, [name for node in changed.used for name in node.names()])
+            dataset = self.design.sample.dataset
         new_contrasts = dataset.contrasts if contrasts is _UNCHANGED else contrasts
         dataset = dataset.changed(frame, functions, new_contrasts)
         if formula is not None:
@@ -232,15 +230,8 @@ class FormulaFit(Labelled, _stored.Stored):
             Labels from the frame's index, or a mask over its rows or the fitted ones, such as
             ``m.cooks_distance() > 1``. A label that several rows share names all of them.
         """
-        self._check_frame()
-        sample = self.design.sample.without(self._named_rows(rows))
+        sample = self._source.design().sample.without(self._named_rows(rows))
         return self._fit_of(Design(self.design.formula, sample))
-
-    def _check_frame(self) -> None:
-        """Before the frame is read again. The fit's checksum misses a change behind a copy or a product."""
-        self.check_unchanged()
-        if not self.design.matches_frame():
-            raise ValueError("a column has changed since it was fitted: fit the model again")
 
     def _named_rows(self, rows: Any) -> Mask:
         if is_expression(rows):
@@ -272,8 +263,7 @@ class FormulaFit(Labelled, _stored.Stored):
         return self
 
     def _state(self) -> _stored.State:
-        self._check_frame()
-        return {"design": design_state(self.design), "fit": self.fit, "tol": self.options.tol}
+        return {"design": design_state(self._source.design()), "fit": self.fit, "tol": self.options.tol}
 
     @classmethod
     def _from_state(cls, state: _stored.State) -> Self:

@@ -81,8 +81,7 @@ def design_from_state(state: State) -> Design:
     extras = {
         argument: RowValues(values, _expression(text)) for argument, (values, text) in state["extras"].items()
     }
-    sample = Sample(dataset, extras, state["rows"], state["n_missing"])
-    sample.codings = dict(state["codings"])
+    sample = Sample(dataset, extras, state["rows"], state["n_missing"], state["codings"])
     return Design(_formula(state["formula"], state["written"]), sample)
 
 

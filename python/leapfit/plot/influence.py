@@ -169,7 +169,7 @@ def added_variable(model: FormulaFit, coefficient: str, *, labels: int = 3, ax: 
 
 def _added_variable(model: FormulaFit, j: int, labels: int, ax: Axes | None) -> Axes:
     design, fit, (y_name, _) = model.design, model.fit, response(model)
-    columns, n = [Column()] * design.intercept + design.columns.columns, design.sample.n_rows
+    columns, n = [Column()] * design.intercept + model._source.columns().columns, design.sample.n_rows
     others = [columns[k] for k in _positions(model, None, design.intercept) if k != j]
     x = ols(
         Columns(others, n),

@@ -34,7 +34,7 @@ def variation(model: FormulaFit, *, adjusted: bool = False, ax: Axes | None = No
         raise ValueError(f"{model.formula} has no {'adjusted ' * adjusted}R squared to draw")
     total = fit.tss / (fit.nobs - fit.intercept) / mean_weight
     regression, error = total * share, total * (1 - share)
-    centre = np.average(design.target, weights=design.weights) if fit.intercept else 0.0
+    centre = np.average(model.fit._rows.y, weights=design.weights) if fit.intercept else 0.0
     # The corners of the triangle as complex numbers, in which a quarter turn is a product.
     start = complex(centre, centre)
     corner = start + np.sqrt(max(regression, 0))
@@ -56,7 +56,7 @@ def variation(model: FormulaFit, *, adjusted: bool = False, ax: Axes | None = No
             zorder=2.5,
         )
         entries.append((ax.add_patch(square), f"{part}: {area:.4g}"))
-    points(ax, fit.fitted, counted(model, design.target))
+    points(ax, fit.fitted, counted(model, model.fit._rows.y))
     ax.axline((centre, centre), slope=1, color=GREY, linewidth=0.8, linestyle=":", label="_reference")
     ax.set_aspect("equal", adjustable="datalim")
     legend(ax, entries, "Variance")

@@ -122,6 +122,7 @@ def _probability(name: str, value: object) -> float:
 class StepModel(Model):
     """The result of `step` or `step_p`: an ordinary `Model`, which also has `steps`."""
 
+    _stored_as = "step_model"
     _selection: Selection
 
     @classmethod
@@ -142,8 +143,8 @@ class StepModel(Model):
     def _fit_of(self, design: Design) -> Any:
         return Model(design, self.options)  # the path does not lead to another model
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _stored.reduce("step_model", self._selection._asdict())
+    def _state(self) -> _stored.State:
+        return _stored.fields(self._selection, ("model", "method", "changes", "columns"))
 
     @classmethod
     def _from_state(cls, state: _stored.State) -> Self:

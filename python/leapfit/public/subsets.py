@@ -211,11 +211,10 @@ def cv_subsets(
     if y is not None and data is not None:
         raise TypeError("the data are given twice: after a formula, folds is the third argument")
     problem = Problem.of(X, data if y is None else y, **options)
-    if isinstance(X, Model):
-        problem.check_unchanged()
+    rows = problem.source.rows() if isinstance(X, Model) else problem.fresh_rows
     search_options = SearchOptions(threads=problem.options.threads, **settings)
-    chosen = read_folds(folds, seed, _counted(problem.rows), problem.design.sample)
-    result = cross_validate(problem.rows, problem.factor, problem.rules, search_options, chosen, None)
+    chosen = read_folds(folds, seed, _counted(rows), problem.design.sample)
+    result = cross_validate(rows, problem.factor, problem.rules, search_options, chosen, None)
     return replace(result, subsets=BestSubsets(problem, result.subsets, search_options))
 
 

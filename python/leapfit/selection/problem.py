@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -14,17 +14,20 @@ from leapfit.arrays.factor import RFactor
 from leapfit.arrays.runtime import thread_count
 from leapfit.arrays.search import check_searchable
 from leapfit.arrays.solution import Solution
+from leapfit.arrays.source import ChangeTest, RowSource
 from leapfit.formula import Dataset, Design, open_frame, read_formula
 from leapfit.formula.terms import names_in
 from leapfit.formula.values import Mask
 from leapfit.model import FormulaFit
 from leapfit.model.fitting import Options, check_contrasts, fit_formula
+from leapfit.model.source import DesignSource
 from leapfit.model.storage import design_from_state, design_state
 from leapfit.selection.space import Space, columns_and_rules, space_of
 from leapfit.selection.split_model import design_of_columns
 
 M = TypeVar("M", bound=FormulaFit)
 
+_DATA_CHANGED = "the data have changed since they were searched: search them again"
 _SPACE_KEYS = ("by", "labels", "of_column", "forced_in", "forced_out", "needs", "switches")
 
 
@@ -33,20 +36,34 @@ class Problem:
 
     Attributes
     ----------
-    rows : Rows
-        The design's columns, and after them those of any other coding that a candidate has.
+    source : DesignSource
+        Its rows have the design's columns, and after them those of any other coding that a candidate has.
+    fresh_rows : Rows
+        The same without the check, for the call that has just read them from a formula.
     factor : RFactor
         Of those.
     rules : TermRules
     """
 
-    def __init__(self, design: Design, options: Options, space: Space, factor: RFactor | None = None) -> None:
+    def __init__(
+        self,
+        design: Design,
+        options: Options,
+        space: Space,
+        factor: RFactor | None = None,
+        source: DesignSource | None = None,
+    ) -> None:
+        """A `factor` that is already known comes with its `source`, unless it was unpickled."""
         self.design, self.options, self.space = design, options, space
         columns, self.rules = columns_and_rules(design, space)
-        self.rows = inputs.Rows(columns, design.target, design.weights)
-        self._fitted: FormulaFit | None = None  # the fit that gave the factor, with a checksum of the rows
-        self._watches_rows = factor is None
-        self.factor = self._factorize() if factor is None else factor
+        self.fresh_rows = rows = inputs.Rows(columns, design.target, design.weights)
+        change_test = None
+        if factor is None:
+            factor = _factorize(design.intercept, options, rows)
+            summarize = partial(_factor_bytes, design.intercept, options)
+            change_test = ChangeTest(summarize, _bytes_of(factor), _DATA_CHANGED)
+        self.factor = factor
+        self.source = source or DesignSource(design, RowSource(rows, change_test))
 
     @classmethod
     def of(
@@ -77,8 +94,7 @@ class Problem:
                 fitted.check_unchanged()
                 self = cls(design, options, space)
             else:
-                self = cls(design, options, space, fitted.fit.factor)
-                self._fitted = fitted
+                self = cls(design, options, space, fitted.fit.factor, fitted._source)
             check_searchable(self.factor, design.names[design.intercept :], "the response")
             return self
 
@@ -104,18 +120,6 @@ class Problem:
         check_contrasts(given.get("contrasts"), self.design)
         return self
 
-    def _factorize(self) -> RFactor:
-        x, intercept = self.rows.x, self.design.intercept
-        threads = thread_count(self.options.threads, x.shape[0] * (x.shape[1] + 2))
-        return RFactor.of(self.rows, intercept, inputs.as_tolerance(self.options.tol, x, intercept), threads)
-
-    def check_unchanged(self) -> None:
-        """Large data are not copied, and can be written to through a NumPy array that shares their memory."""
-        if self._fitted is not None:
-            self._fitted.check_unchanged()
-        elif self._watches_rows and not all(map(np.array_equal, self._factorize()[:2], self.factor[:2])):
-            raise ValueError("the data have changed since they were searched: search them again")
-
     @cached_property
     def full_fit(self) -> Solution:
         """Of the model with every term."""
@@ -131,20 +135,17 @@ class Problem:
             else:
                 model = model_class(design_of_columns(design, columns), self.options)
         except ValueError:
-            self.check_unchanged()
+            self.source.design()  # a change of the data is the better explanation
             raise
         expected = self.factor.solve(columns)
         now, then = (np.sort([fit._residual_norm, *fit._coef]) for fit in (model.fit, expected))
         if not np.allclose(now, then, rtol=1e-9, atol=0):
-            self.check_unchanged()  # a pass over all the columns, to tell a change from rounding
+            self.source.design()  # a pass over all the columns, to tell a change from rounding
         return model
 
     def state(self) -> _stored.State:
-        self.check_unchanged()
-        if not self.design.matches_frame():
-            raise ValueError("a column has changed since it was searched: search again")
         return {
-            "design": design_state(self.design),
+            "design": design_state(self.source.design()),
             "tol": self.options.tol,
             "space": _stored.fields(self.space, _SPACE_KEYS),
             "factor": self.factor,
@@ -154,3 +155,18 @@ class Problem:
     def from_state(cls, state: _stored.State) -> Self:
         design, space = design_from_state(state["design"]), Space(**state["space"])
         return cls(design, Options(state["tol"]), space, state["factor"])
+
+
+def _factorize(intercept: bool, options: Options, rows: inputs.Rows) -> RFactor:
+    n_rows, n_columns = rows.x.shape
+    threads = thread_count(options.threads, n_rows * (n_columns + 2))
+    return RFactor.of(rows, intercept, inputs.as_tolerance(options.tol, rows.x, intercept), threads)
+
+
+def _factor_bytes(intercept: bool, options: Options, rows: inputs.Rows) -> bytes:
+    """A search takes no checksum, which would cost a pass. The same rows give a factor with the same bits."""
+    return _bytes_of(_factorize(intercept, options, rows))
+
+
+def _bytes_of(factor: RFactor) -> bytes:
+    return factor.r.tobytes() + factor.shift.tobytes()

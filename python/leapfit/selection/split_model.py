@@ -47,8 +47,7 @@ def design_of_columns(design: Design, columns: Sequence[int]) -> Design:
             makers[name] = partial(on_rows, design.columns.columns[j], sample.positions, frame.n_rows)
             terms.append(_main_effect(Name(name)))
     dataset = SplitDataset(sample.dataset, with_columns(frame, makers), splits)
-    same_rows = Sample(dataset, sample.extras, sample.rows, sample.n_missing)
-    same_rows.codings = dict(sample.codings)
+    same_rows = Sample(dataset, sample.extras, sample.rows, sample.n_missing, sample.codings)
     return Design(design.formula.with_terms(terms), same_rows)
 
 

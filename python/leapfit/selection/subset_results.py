@@ -192,9 +192,8 @@ class SubsetModels(Result, Generic[M]):
 
     def _press_norms(self, rows: slice) -> Floats:
         problem, found = self._problem, self._found._found
-        problem.check_unchanged()
         kept = found.which[rows] if found.aliased is None else found.which[rows] & ~found.aliased[rows]
-        return press_norms(problem.rows, problem.factor, kept, problem.options.threads)
+        return press_norms(problem.source.rows(), problem.factor, kept, problem.options.threads)
 
     @cached_property
     def _all_press_norms(self) -> Floats:
