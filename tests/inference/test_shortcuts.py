@@ -6,22 +6,15 @@ import pytest
 from scipy import stats
 
 import leapfit as lf
-from leapfit.stats.rank_correlation import mid_ranks
 
 
-@pytest.mark.parametrize("n", [3, 4, 5, 6, 11, 12, 61, 5000])
-def test_shapiro_matches_scipy_and_leaves_the_sample(n):
-    x = np.random.default_rng(n).normal(size=n)
-    given = x.copy()
-    found, expected = lf.shapiro_test(given), stats.shapiro(x)
-    assert (found.statistic, found.p_value) == pytest.approx(tuple(expected), rel=1e-5)
-    np.testing.assert_array_equal(given, x)
-
-
-@pytest.mark.parametrize("distinct", [1, 3, 1000])
-def test_mid_ranks(distinct):
-    x = np.random.default_rng(0).integers(distinct, size=40).astype(float)
-    np.testing.assert_array_equal(mid_ranks(x), stats.rankdata(x))
+@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1e-200, 0), (1e200, 0), (1, 2**40)])
+def test_shapiro_is_the_same_in_any_unit_and_leaves_the_sample(scale, shift):
+    x = np.random.default_rng(0).integers(100, size=30).astype(float)
+    given = x * scale + shift
+    found = lf.shapiro_test(given)
+    assert (found.statistic, found.p_value) == pytest.approx(tuple(stats.shapiro(x)), rel=1e-9)
+    np.testing.assert_array_equal(given, x * scale + shift)
 
 
 def test_results_do_not_share_their_labels():

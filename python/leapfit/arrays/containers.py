@@ -25,7 +25,7 @@ def as_data(name: str, values: Any) -> Any:
     What only stands for data is refused.
     """
     if is_dask(values):
-        from leapfit.adapters.dask import computed
+        from leapfit.arrays.dask_blocks import computed
 
         return computed(name, values)
     match library(values):
@@ -38,7 +38,7 @@ def as_data(name: str, values: Any) -> Any:
 
 def check_dask_pairing(arguments: dict[str, Any]) -> None:
     if any(map(is_dask, arguments.values())):
-        from leapfit.adapters.dask import check_pairing
+        from leapfit.arrays.dask_blocks import check_pairing
 
         check_pairing(arguments)
 

@@ -99,7 +99,7 @@ def ols(
         `Solution`: a fit without the values by row.
     """
     if type(X) is not np.ndarray and inputs.is_dask(X):
-        from leapfit.adapters.dask import factor_of
+        from leapfit.arrays.dask_fit import factor_of
 
         factor = factor_of(X, y, weights, intercept, tol, threads)
         return factor.solve(several=np.ndim(y) == 2)._named(inputs.column_names(X))

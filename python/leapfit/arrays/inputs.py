@@ -79,7 +79,7 @@ def as_design(x: ArrayLike | Columns) -> Predictors:
             return x
         x = containers.as_data("X", x)
         if containers.is_frame(x):
-            block = small_block(x)
+            block = _small_block(x)
             return _frame_columns(x) if block is None else block
     array = as_real("X", x)
     if array.ndim == 2:
@@ -89,13 +89,13 @@ def as_design(x: ArrayLike | Columns) -> Predictors:
     return array[:, None]
 
 
-def small_block(frame: Any, dtypes: frozenset[np.dtype[Any]] = _WIDE) -> Floats | None:
-    """A small pandas frame of only these dtypes as one array, which costs less than a Series per column."""
+def _small_block(frame: Any) -> Floats | None:
+    """A small pandas frame of only these _WIDE as one array, which costs less than a Series per column."""
     is_pandas = hasattr(frame, "iloc") and hasattr(frame, "to_numpy") and frame.ndim == 2
     if (
         is_pandas
         and 0 < len(frame) * len(frame.columns) <= BLOCK_CELLS
-        and dtypes.issuperset(frame.dtypes.values)
+        and _WIDE.issuperset(frame.dtypes.values)
     ):
         return frame.to_numpy(np.float64)  # type: ignore[no-any-return]
     return None

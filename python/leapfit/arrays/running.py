@@ -12,6 +12,7 @@ from leapfit.arrays import containers, inputs, labels
 from leapfit.arrays.factor import RFactor
 from leapfit.arrays.inputs import Rows
 from leapfit.arrays.runtime import thread_count
+from leapfit.arrays.search import search_factor
 from leapfit.arrays.solution import as_new_rows
 
 if TYPE_CHECKING:
@@ -143,8 +144,6 @@ class RunningQR(_stored.Stored):
 
     def best_subsets(self, **options: Any) -> Subsets:
         """Search the rows so far, with the keywords of `best_subsets` but for `weights` and `intercept`."""
-        from leapfit.arrays.search import search_factor
-
         return search_factor(self.factor, names=self._names, **{"threads": self._threads, **options})
 
     def _as_rows(self, X: Any, y: Any, weights: Any) -> Rows | None:

@@ -105,7 +105,7 @@ def best_subsets(
     """
     started = time.perf_counter()
     if type(X) is not np.ndarray and inputs.is_dask(X):
-        from leapfit.adapters.dask import factor_of
+        from leapfit.arrays.dask_fit import factor_of
 
         factor = factor_of(X, y, weights, intercept, tol, threads)
     else:

@@ -46,7 +46,7 @@ _LONGEST_LABEL = 28
 _CHOICE: dict[str, Any] = {"color": RED, "marker": "D", "markersize": 7, "linestyle": "none", "zorder": 3}
 
 
-def criterion(found: SubsetModels, name: str = "bic", *, ax: Axes | None = None) -> Axes:
+def criterion(found: SubsetModels[Any], name: str = "bic", *, ax: Axes | None = None) -> Axes:
     """Draw a criterion against size, with a line through the best of each size and a mark on the best of all.
 
     Parameters
@@ -74,7 +74,7 @@ def criterion(found: SubsetModels, name: str = "bic", *, ax: Axes | None = None)
 
 
 def criteria(
-    found: SubsetModels,
+    found: SubsetModels[Any],
     names: Sequence[str] = ("r_squared", "adj_r_squared", "cp", "bic"),
     *,
     fig: AnyFigure | None = None,
@@ -89,7 +89,9 @@ def criteria(
     return fig
 
 
-def subset_map(found: SubsetModels, order: str = "bic", *, models: int = 30, ax: Axes | None = None) -> Axes:
+def subset_map(
+    found: SubsetModels[Any], order: str = "bic", *, models: int = 30, ax: Axes | None = None
+) -> Axes:
     """Draw which terms each model has, the best model at the top, as leaps' plot does.
 
     Parameters
@@ -174,7 +176,7 @@ def cv_error(cv: CrossValidation, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _values(found: SubsetModels, name: str, argument: str) -> tuple[Floats, Floats]:
+def _values(found: SubsetModels[Any], name: str, argument: str) -> tuple[Floats, Floats]:
     """A criterion by model, and the same with the sign that makes the least the best."""
     if not isinstance(found, SubsetModels):
         raise TypeError(f"found must be a result of regsubsets or all_subsets, not {type(found).__name__}")

@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import SelectorMixin
@@ -28,7 +27,6 @@ if TYPE_CHECKING:
     from leapfit.arrays.solution import Solution
 
 _PRECISIONS = [np.float64, np.float32, np.float16]  # narrow ones are kept, as they loosen the rank rule
-_DOUBLE = frozenset([np.dtype(np.float64)])
 _MOST_SUBSETS_BY_DEFAULT = 1e9  # of more features than samples: about a second's search
 
 _SHARED = """
@@ -68,17 +66,6 @@ _SHARED = """
     feature_names_in_ : ndarray of str
         If X had names.
     """
-
-
-def _clean(values: Any, ndim: int) -> NDArray[np.float64] | None:
-    """A few finite doubles as an array. scikit-learn would take longer to pass them than the search takes."""
-    if isinstance(values, pd.DataFrame):
-        values = inputs.small_block(values, _DOUBLE)
-    elif isinstance(values, pd.Series) and values.dtype in _DOUBLE:
-        values = values.to_numpy()
-    if type(values) is not np.ndarray or values.dtype not in _DOUBLE or values.ndim != ndim:
-        return None
-    return values if 0 < values.size <= inputs.BLOCK_CELLS and np.isfinite(values).all() else None
 
 
 class _BestSubset(BaseEstimator):  # type: ignore[misc]
@@ -146,10 +133,6 @@ class _BestSubset(BaseEstimator):  # type: ignore[misc]
 
     def _validated(self, X: Any, y: Any) -> tuple[NDArray[Any], NDArray[Any], list[str]]:
         """X and y as arrays, and NumPy's code for the type in which each column came."""
-        x, response = _clean(X, 2), _clean(y, 1)
-        if x is not None and response is not None and len(x) == len(response):
-            validate_data(self, X, y, skip_check_array=True)
-            return x, response, ["d"] * x.shape[1]
         x, response = validate_data(self, X, y, dtype=_PRECISIONS, y_numeric=True)
         if containers.is_frame(X):  # whose columns have lost their own types in x
             return x, response, containers.type_codes(X)
@@ -208,8 +191,6 @@ class _BestSubset(BaseEstimator):  # type: ignore[misc]
         )
 
     def _mask(self, argument: str, features: Any) -> NDArray[np.bool]:
-        if isinstance(features, tuple) and not features:
-            return np.zeros(self.n_features_in_, bool)
         positions = {name: j for j, name in enumerate(getattr(self, "feature_names_in_", ()))}
         given: list[Any] = [] if features is None else [features] if np.isscalar(features) else list(features)
         for feature in given:
@@ -239,12 +220,7 @@ class BestSubsetSelector(SelectorMixin, _BestSubset):  # type: ignore[misc]
 
     def transform(self, X: ArrayLike) -> Any:
         """Reduce X to the chosen features."""
-        X = containers.as_data("X", X)
-        x = _clean(X, 2)
-        if x is None or not np.any(getattr(self, "support_", False)):
-            return super().transform(X)
-        validate_data(self, X, reset=False, skip_check_array=True)
-        return x[:, self.support_]
+        return super().transform(containers.as_data("X", X))
 
     def _get_support_mask(self) -> NDArray[np.bool]:
         check_is_fitted(self)

@@ -16,7 +16,7 @@ from leapfit._arguments import Alternative, checked_alternative, checked_level, 
 from leapfit._labels import name_index
 from leapfit._results import Result
 from leapfit.stats.hypothesis_test import HypothesisTest, sided_interval, sided_p_value, t_p_value
-from leapfit.stats.rank_correlation import kendall_z, mid_ranks, spearman_upper_tail
+from leapfit.stats.rank_correlation import kendall_z, spearman_upper_tail
 from leapfit.stats.samples import complete_pairs, numeric_columns, sample_name, unit_deviations
 
 Floats = NDArray[np.float64]
@@ -113,7 +113,7 @@ def _spearman_test(rho: float, n: int, side: str, exact: bool) -> dict[str, Any]
 
 
 def _kendall_test(tau: float, x: Floats, y: Floats, side: str, exact: bool) -> dict[str, Any]:
-    from scipy import stats
+    from scipy import stats  # slow to load, and only ranks need it
 
     n = len(x)
     if exact and n <= _LARGEST_EXACT_KENDALL:
@@ -191,20 +191,26 @@ def _correlations(columns: Floats, method: str) -> Floats:
     """The correlations between the rows of `columns`, NaN for one that is constant."""
     if columns.shape[1] < 2 or not len(columns):
         return np.full((len(columns),) * 2, np.nan)
-    if method == "kendall":
-        from scipy import stats
+    return _pearson_correlations(columns) if method == "pearson" else _rank_correlations(columns, method)
 
-        tau = np.diag(np.where(np.ptp(columns, axis=1) > 0, 1.0, np.nan))
-        for i, j in combinations(range(len(columns)), 2):
-            tau[i, j] = tau[j, i] = stats.kendalltau(columns[i], columns[j]).statistic
-        return tau
-    if method == "spearman":
-        columns = np.array([mid_ranks(column) for column in columns])
+
+def _pearson_correlations(columns: Floats) -> Floats:
     deviations, _ = unit_deviations(columns)
     products = deviations @ deviations.T
     with np.errstate(invalid="ignore"):
         r: Floats = products / np.sqrt(products.diagonal()[:, None] * products.diagonal())
     return r.clip(-1, 1)
+
+
+def _rank_correlations(columns: Floats, method: str) -> Floats:
+    from scipy import stats  # slow to load, and only ranks need it
+
+    if method == "spearman":
+        return _pearson_correlations(np.asarray(stats.rankdata(columns, axis=1), np.float64))
+    tau = np.diag(np.where(np.ptp(columns, axis=1) > 0, 1.0, np.nan))
+    for i, j in combinations(range(len(columns)), 2):
+        tau[i, j] = tau[j, i] = stats.kendalltau(columns[i], columns[j]).statistic
+    return tau
 
 
 def adjusted_p_values(p: Floats, method: str) -> Floats:

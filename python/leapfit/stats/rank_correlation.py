@@ -1,4 +1,4 @@
-"""Ranks, and the null distributions of Spearman's and Kendall's rank correlations."""
+"""The null distributions of Spearman's and Kendall's rank correlations."""
 
 from __future__ import annotations
 
@@ -10,15 +10,6 @@ from numpy.typing import NDArray
 from scipy import special
 
 _LARGEST_COUNTED = 9
-
-
-def mid_ranks(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Ranks from 1, in which ties share their mean."""
-    order = values.argsort()
-    ascending, ranks = values[order], np.empty(len(values))
-    ends = np.concatenate([[True], ascending[1:] != ascending[:-1], [True]]).nonzero()[0]
-    ranks[order] = ((ends[:-1] + ends[1:] + 1) / 2).repeat(ends[1:] - ends[:-1])
-    return ranks
 
 
 def spearman_upper_tail(s: int, n: int) -> float:

@@ -1,1 +1,0 @@
-"""Bridges to optional libraries. Each module imports its library, and loads on first use."""
