@@ -146,7 +146,7 @@ right_sides = st.recursive(
 def test_printing_or_updating_a_formula_keeps_its_terms(right):
     formula = Formula(*parse_formula(f"y ~ {right}"))
     try:
-        check_dialect(formula.right)
+        check_dialect(formula.response, formula.right)
     except ValueError:
         reject()
     if not formula.idle:

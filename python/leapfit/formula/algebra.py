@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from leapfit.formula.limits import MAX_EXPANSION, MAX_TERMS
 from leapfit.formula.syntax import Call, Chain, Node, Number, Parentheses, String, Symbol, Unary
@@ -17,6 +17,14 @@ def combines_terms(node: Node) -> bool:
     if isinstance(node, Chain):
         return node.operators[-1] in _OPERATORS
     return isinstance(node, Parentheses) or (isinstance(node, Unary) and node.operator != "!")
+
+
+def term_level(node: Node) -> Iterator[Node]:
+    """The operations on terms, and the variables that they join."""
+    yield node
+    if combines_terms(node):
+        for child in node.children:
+            yield from term_level(child)
 
 
 def is_offset(node: Node) -> bool:

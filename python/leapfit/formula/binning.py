@@ -23,6 +23,8 @@ from leapfit.formula.values import (
 )
 
 _MARK_DIGITS = 3  # the fewest with which a break is written
+_ALL_DIGITS = 17  # enough to tell any two doubles apart
+_MARGIN_PARTS = 1000  # as in R, equal intervals reach past the values by one such part of their range
 
 
 def _equal_breaks(x: Value, count: float) -> list[float]:
@@ -31,7 +33,7 @@ def _equal_breaks(x: Value, count: float) -> list[float]:
     if count < 2 or not len(values) or not 0 < np.ptp(values) < math.inf:
         raise ValueError("a number of intervals must be 2 or more, and needs finite values that differ")
     breaks = np.linspace(values.min(), values.max(), int(count) + 1)
-    breaks[[0, -1]] += np.array([-1, 1]) * np.ptp(values) / 1000
+    breaks[[0, -1]] += np.array([-1, 1]) * np.ptp(values) / _MARGIN_PARTS
     return list(map(float, breaks))
 
 
@@ -49,20 +51,22 @@ def _learn_breaks(x: Value, breaks: Value, digits: float) -> Memory:
         check_level_count(len(edges))
         if len(edges) < 2:
             raise ValueError("it needs two breaks that are not NA")
-    if isinstance(x, Numbers) and is_moment(x):
+    if is_moment(x):
         if not np.isfinite(edges).all():
             raise ValueError("the breaks of dates must be finite")
         first = np.nanmin(x.values) if len(breaks) == 1 else edges[0]  # equal intervals start a little early
         marks = number_labels(np.array([first, *edges[1:]]), x.kind, x.zone)
         return {"breaks": edges, "marks": marks, "are_moments": True}
     # R pads Inf to the width of -Inf.
-    marks = _marks(edges, int(np.clip(digits, 1, 17)), " Inf" if edges[0] == -math.inf else "Inf")
+    marks = _marks(edges, int(np.clip(digits, 1, _ALL_DIGITS)), " Inf" if edges[0] == -math.inf else "Inf")
     return {"breaks": rounded_to(np.array(edges), common_kind([x])).tolist(), "marks": marks}
 
 
 def _marks(edges: list[float], fewest: int, infinity: str) -> list[str]:
     """The breaks with as few digits as tell them apart."""
-    digits = next((d for d in range(fewest, 17) if len({f"{e:.{d}g}" for e in edges}) == len(edges)), 17)
+    digits = fewest
+    while digits < _ALL_DIGITS and len({f"{edge:.{digits}g}" for edge in edges}) < len(edges):
+        digits += 1
     return [f"{edge:.{digits}g}".replace("inf", "Inf" if edge < 0 else infinity) for edge in edges]
 
 
@@ -95,9 +99,9 @@ def cut(
         names[end] = f"[{names[end][1:-1]}]"
     if isinstance(labels, Numbers) and labels.kind == "logical" and not flag(labels, "labels"):
         return Numbers(np.where(codes < 0, np.nan, codes + 1.0), "integer")
-    if labels is not None and len(texts(labels)) != len(names):
-        raise ValueError(f"there are {len(texts(labels))} labels for {len(names)} intervals")
     if labels is not None:
+        if len(texts(labels)) != len(names):
+            raise ValueError(f"there are {len(texts(labels))} labels for {len(names)} intervals")
         names = texts(labels)
     elif are_moments:
         names = marks[:-1]

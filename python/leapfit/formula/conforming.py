@@ -32,10 +32,13 @@ def conformed(new: Value, fitted: Value) -> Value:
         return factor
     if fitted.values.ndim == 1 and (not len(new) or (new.missing()[0] and new.missing().all())):
         return replace(fitted, values=np.full(len(new), np.nan), finite=False)
-    if isinstance(new, Categorical) and not new.is_text:  # a categorical of the numbers that were fitted
-        numbers = [{"TRUE": 1, "FALSE": 0}.get(level, parse_number(level)) for level in new.levels]
-        if not np.isnan(numbers).any():
-            new = Numbers(new.spread(numbers, np.nan, np.float64))
+    # A categorical may hold the numbers that were fitted.
+    if (
+        isinstance(new, Categorical)
+        and not new.is_text
+        and not np.isnan([*map(_number_of, new.levels)]).any()
+    ):
+        new = new.as_numbers(_number_of)
     if isinstance(new, Numbers) and fitted.is_bare:
         new = replace(new, kind="real" if is_duration(new) else new.kind, zone=None)
     found, expected = _description(new), _description(fitted)
@@ -56,6 +59,10 @@ def conformed(new: Value, fitted: Value) -> Value:
     return replace(fitted, values=values, finite=new.finite)
 
 
+def _number_of(level: str) -> float:
+    return {"TRUE": 1, "FALSE": 0}.get(level, parse_number(level))
+
+
 def _description(value: Value) -> str:
     return "text" if isinstance(value, Categorical) else _DESCRIPTIONS.get(value.kind, "numbers")
 
@@ -71,7 +78,7 @@ def _in_zone(times: Value, zone: clock.Zone) -> Value:
 def _as_fitted_factor(new: Value, fitted: Categorical) -> Categorical:
     if new.zone is not None and fitted.zone not in (None, new.zone):
         new = _in_zone(new, fitted.zone)
-    if isinstance(new, Numbers) and is_duration(new):  # as the categories of durations are labelled
+    if is_duration(new):  # as the categories of durations are labelled
         codes, distinct = pd.factorize(pd.TimedeltaIndex(clock.durations(in_seconds(new))))
         new = Categorical(codes, tuple(map(str, distinct)))
     if isinstance(new, Numbers) or not new.is_text:

@@ -11,15 +11,16 @@ import numpy as np
 from leapfit.formula.clock import SECONDS_PER_DAY, to_clock
 from leapfit.formula.factors import with_levels
 from leapfit.formula.functions import Function, Memory, single_text
-from leapfit.formula.guards import MISSING_MARKS
+from leapfit.formula.guards import is_missing_mark
 from leapfit.formula.operators import check_lengths, common_kind, elementwise
 from leapfit.formula.times import in_seconds, is_duration, is_time, on_one_scale, with_kind_of
 from leapfit.formula.values import (
     Categorical,
+    Floats,
     Numbers,
     Value,
-    as_factor,
     as_numbers,
+    as_text,
     check_level_count,
     parse_number,
 )
@@ -35,7 +36,7 @@ _FIRST_DAY = datetime.date(1970, 1, 1)
 
 def as_numeric(x: Value, units: Value | None = None, *, memory: Memory) -> Numbers:
     if units is not None:
-        if not (isinstance(x, Numbers) and is_duration(x)):
+        if not is_duration(x):
             raise ValueError("units is for a duration")
         if (unit := single_text(units, "units")) not in _UNITS:
             raise ValueError(f"units must be one of {', '.join(_UNITS)}, not {unit!r}")
@@ -43,11 +44,11 @@ def as_numeric(x: Value, units: Value | None = None, *, memory: Memory) -> Numbe
     if isinstance(x, Numbers):
         return Numbers(x.values, "real", x.finite, x.names)
     if x.is_text:
-        return Numbers(x.spread([parse_number(level) for level in x.levels], np.nan, np.float64))
+        return x.as_numbers(parse_number)
     if x.object_type:
         raise ValueError(f"values of type {x.object_type} are not numbers; convert the column")
     x = with_levels(x, memory.setdefault("levels", x.levels))
-    return Numbers(x.spread(range(1, len(x.levels) + 1), np.nan, np.float64))
+    return x.ranks(x.levels)
 
 
 def as_integer(x: Value, *, memory: Memory) -> Value:
@@ -56,15 +57,8 @@ def as_integer(x: Value, *, memory: Memory) -> Value:
 
 def as_logical(x: Value) -> Value:
     if isinstance(x, Categorical):
-        return Numbers(
-            x.spread([_TRUTH.get(level, np.nan) for level in x.levels], np.nan, np.float64), "logical"
-        )
+        return x.as_numbers(lambda level: _TRUTH.get(level, np.nan), "logical")
     return elementwise(lambda values: np.abs(np.sign(values)), x, kind="logical")
-
-
-def as_character(x: Value) -> Categorical:
-    factor = x if isinstance(x, Categorical) else as_factor(x)
-    return Categorical(factor.codes, factor.levels, is_text=True)
 
 
 def as_date(
@@ -72,8 +66,7 @@ def as_date(
 ) -> Numbers:
     if isinstance(x, Categorical):
         layout = None if format is None else single_text(format, "format")
-        x = x.recoded(x.levels_in_use())
-        return Numbers(x.spread([_day(level, layout) for level in x.levels], np.nan, np.float64), "date")
+        return x.recoded(x.levels_in_use()).as_numbers(lambda level: _day(level, layout), "date")
     if is_duration(x) or x.values.ndim > 1 or format is not None:
         raise ValueError("it takes text, or else without a format a datetime or a count of days")
     if x.kind == "datetime":
@@ -93,7 +86,7 @@ def as_date(
 def _day(text: str, layout: str | None) -> float:
     """The days from 1970 to the date that a text spells."""
     text = text.strip()
-    if text.lower() in MISSING_MARKS:
+    if is_missing_mark(text):
         return np.nan
     if layout is not None:
         try:
@@ -108,7 +101,7 @@ def _day(text: str, layout: str | None) -> float:
 
 
 def _on_shared_levels(values: Sequence[Value]) -> list[Categorical]:
-    texts = [as_character(value) for value in values]
+    texts = [as_text(value) for value in values]
     levels = list(dict.fromkeys(level for text in texts for level in text.levels))
     return [text.recoded(levels) for text in texts]
 
@@ -124,18 +117,19 @@ def combine(x: Value, *more: Value) -> Value:
     return Categorical(np.concatenate([text.codes for text in texts]), texts[0].levels, is_text=True)
 
 
-def ifelse(test: Value, yes: Value, no: Value) -> Value:
-    def choose(condition: np.ndarray, a: np.ndarray, b: np.ndarray, missing: float = np.nan) -> np.ndarray:
-        return np.where(np.isnan(condition), missing, np.where(condition != 0, a, b))
+def _choose(condition: Floats, yes: np.ndarray, no: np.ndarray, missing: float = np.nan) -> np.ndarray:
+    return np.where(np.isnan(condition), missing, np.where(condition != 0, yes, no))
 
+
+def ifelse(test: Value, yes: Value, no: Value) -> Value:
     yes, no = on_one_scale([yes, no])
     if isinstance(yes, Numbers) and isinstance(no, Numbers):
-        return with_kind_of(elementwise(choose, test, yes, no, kind=common_kind([yes, no])), yes)
+        return with_kind_of(elementwise(_choose, test, yes, no, kind=common_kind([yes, no])), yes)
     check_lengths([test, yes, no])
     if as_numbers(test).ndim > 1:
         raise ValueError("a matrix cannot choose among texts")
     a, b = _on_shared_levels([yes, no])  # a factor gives its labels; R gives its codes
-    return Categorical(choose(as_numbers(test), a.codes, b.codes, -1), a.levels, is_text=True)
+    return Categorical(_choose(as_numbers(test), a.codes, b.codes, -1), a.levels, is_text=True)
 
 
 CONVERSIONS: dict[str, Function] = {
@@ -143,7 +137,7 @@ CONVERSIONS: dict[str, Function] = {
     "as.double": as_numeric,
     "as.integer": as_integer,
     "as.logical": as_logical,
-    "as.character": as_character,
+    "as.character": lambda x: as_text(x),
     "as.Date": as_date,
     "c": combine,
     "ifelse": ifelse,

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from leapfit.arrays.columns import Column, Columns
+from leapfit.arrays.columns import Columns
 from leapfit.formula.coding import Block, check_size, full_factors, term_block
 from leapfit.formula.factors import with_levels
 from leapfit.formula.frames import Frame
@@ -71,27 +71,28 @@ class Design:
         if self.offset is not None:
             self.target = self.response - self.offset
             self.response = self.response.copy()  # a fit keeps its own copy only of the target
-        self.variables = variables = {
-            label: sample.variable(node) for label, node in formula.predictors.items()
-        }
-        wide = [label for label, value in variables.items() if isinstance(value, Categorical) or value.names]
-        self.factors = tuple(label for label in wide if isinstance(variables[label], Categorical))
+        self.variables = {label: sample.variable(node) for label, node in formula.predictors.items()}
+        self.factors = tuple(label for label, v in self.variables.items() if isinstance(v, Categorical))
         self.full_factors = full_factors(formula, self.factors)
-        if wide or len(self.terms) > min(len(variables), MAX_COLUMNS):
-            check_size(formula, self.full_factors, variables, sample.n_rows)
-        self._blocks: list[Block] = []
+        if self._may_be_too_large():
+            check_size(formula, self.full_factors, self.variables, sample.n_rows)
+        self._blocks = list(map(self._block, self.terms, self.full_factors))
+        renamed = sample.dataset.renamed
         self.names = [INTERCEPT] if self.intercept else []
-        columns: list[Column] = []
-        for term, full in zip(self.terms, self.full_factors, strict=True):
-            block = sample.blocks.get((term, full))
-            if block is None:
-                block = sample.blocks[term, full] = term_block(term, full, variables)
-            self._blocks.append(block)
-            self.names += block.names
-            columns += block.columns
-        if renamed := sample.dataset.renamed:
-            self.names = [renamed.get(name, name) for name in self.names]
-        self.columns = Columns(columns, sample.n_rows)
+        self.names += [renamed.get(name, name) for block in self._blocks for name in block.names]
+        self.columns = _side_by_side(self._blocks, sample.n_rows)
+
+    def _may_be_too_large(self) -> bool:
+        """It cannot be if each term is one column of numbers, and they are within the limit."""
+        is_wide = any(isinstance(value, Categorical) or value.names for value in self.variables.values())
+        return is_wide or len(self.terms) > min(len(self.variables), MAX_COLUMNS)
+
+    def _block(self, term: Term, full: frozenset[str]) -> Block:
+        """A term's columns, which all designs on the sample share."""
+        blocks = self.sample.blocks
+        if (term, full) not in blocks:
+            blocks[term, full] = term_block(term, full, self.variables)
+        return blocks[term, full]
 
     @cached_property
     def term_columns(self) -> tuple[range, ...]:
@@ -130,12 +131,8 @@ class Design:
         for label, value in values.items():
             if isinstance(value, Numbers) and not value.finite:
                 check_finite(label, value, lambda row: frame.label(row if rows is None else int(rows[row])))
-        blocks = (
-            term_block(term, full, values) for term, full in zip(self.terms, self.full_factors, strict=True)
-        )
-        columns = Columns(
-            [c for block in blocks for c in block.columns], frame.n_rows if rows is None else len(rows)
-        )
+        blocks = map(partial(term_block, variables=values), self.terms, self.full_factors)
+        columns = _side_by_side(blocks, frame.n_rows if rows is None else len(rows))
         return NewRows(columns, _total([vector(values[label], label) for label in offsets]), rows)
 
     def new_variables(self, frame: Frame, functions: Mapping[str, Any]) -> dict[str, Value]:
@@ -161,6 +158,10 @@ class Design:
             raise ValueError(f"cannot predict from {node.text}: {error}") from None
         factor.contrast = fitted.contrast
         return factor
+
+
+def _side_by_side(blocks: Iterable[Block], n_rows: int) -> Columns:
+    return Columns([column for block in blocks for column in block.columns], n_rows)
 
 
 def _total(parts: list[Floats | None]) -> Floats | None:

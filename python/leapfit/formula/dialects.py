@@ -5,11 +5,10 @@ They apply to what a user types. A formula that a model already has is not check
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from itertools import pairwise
 from typing import NoReturn
 
-from leapfit.formula.algebra import Expansion, combines_terms
+from leapfit.formula.algebra import Expansion, combines_terms, term_level
 from leapfit.formula.syntax import AND, COMPARISON, NOT, OR, SUM, Chain, Node, Number, Parentheses, is_dot
 
 _CROSSING = frozenset(["*", "/", ":", "%in%"])
@@ -19,7 +18,7 @@ def check_dialect(left: Node | None, right: Node) -> None:
     """Refuse a formula in which an operator would silently do nothing, or swallow other terms."""
     if left is not None:
         _check_response(_without_parentheses(left))
-    for node in _term_level(right):
+    for node in term_level(right):
         if isinstance(node, Chain) and node.binding == OR:
             _refuse_bar(node)
         elif isinstance(node, Chain) and node.operators == ("^",):
@@ -39,14 +38,6 @@ def refuse_idle_minus(operand: Node) -> NoReturn:
         f"- {text} does nothing: in a formula a minus removes an earlier term, and {text} is none. "
         "Put arithmetic inside I(), as in I(a - b)"
     )
-
-
-def _term_level(node: Node) -> Iterator[Node]:
-    """The operations on terms, and the variables that they join."""
-    yield node
-    if combines_terms(node):
-        for child in node.children:
-            yield from _term_level(child)
 
 
 def _is_variable(node: Node) -> bool:
@@ -80,7 +71,7 @@ def _refuse_bar(node: Chain) -> None:
 
 def _check_power(node: Chain) -> None:
     base, exponent = node.children
-    parts = list(_term_level(base))
+    parts = list(term_level(base))
     if any(map(is_dot, parts)) or not isinstance(exponent, Number) or exponent.value < 2:
         return  # a dot may stand for any number of terms, and the expansion refuses other exponents
     variables = {part.text for part in parts if _is_variable(part)}
@@ -111,5 +102,5 @@ def _check_product(node: Chain) -> None:
 
 def _only_drops_intercept(node: Node) -> bool:
     """Whether an operand is 0, -1 or the like, with no variable in it."""
-    has_terms = any(_is_variable(part) or is_dot(part) for part in _term_level(node))
+    has_terms = any(_is_variable(part) or is_dot(part) for part in term_level(node))
     return not has_terms and not Expansion(node).intercept

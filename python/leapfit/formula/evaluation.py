@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import inspect
 import warnings
 from collections.abc import Callable, Mapping
-from functools import cache
 from typing import Any
 
 import numpy as np
 
 from leapfit.formula import operators, own_functions
+from leapfit.formula.arguments import matched_call
 from leapfit.formula.conversions import CONVERSIONS
 from leapfit.formula.factors import FACTOR_FUNCTIONS
 from leapfit.formula.frames import Frame
-from leapfit.formula.functions import NUMERIC_FUNCTIONS, Function, Memory, cbind
+from leapfit.formula.functions import NUMERIC_FUNCTIONS, Function, Memory, as_summary, cbind
 from leapfit.formula.guards import check_codes_are_meant
 from leapfit.formula.hints import unknown_function
 from leapfit.formula.reading import read_column
@@ -29,7 +28,6 @@ _MAY_NOT_PARSE = frozenset(["as.numeric", "as.double", "as.integer"])
 _PARTIAL_OPERATORS = frozenset(["/", "^", "%%", "%/%"])  # as in 0/0 and (-1)^0.5
 _PAIRS_ROWS = frozenset(["ifelse", "pmin", "pmax", "atan2", "log", "poly", "interaction"])
 _NULL = "NULL"
-_MAY_BE_NULL = frozenset(["exclude", "labels", "levels", "length_out"])
 
 
 class Evaluator:
@@ -111,9 +109,9 @@ class Evaluator:
         arguments = [self._argument(node, position) for position in range(len(node.children))]
         if name in _MAY_NOT_PARSE and not memory and arguments and isinstance(node.children[0], Name):
             check_codes_are_meant(node, arguments[0])
-        value = _explained(node, _apply, FUNCTIONS[name], node.keywords, arguments, memory)
+        value = _explained(node, matched_call, FUNCTIONS[name], node.keywords, arguments, memory)
         if name in SUMMARIES and isinstance(value, Numbers):
-            memory.update(_as_summary(value))
+            memory.update(as_summary(value))
         elif name in _MAY_BE_UNDEFINED or name in _MAY_NOT_PARSE:
             _warn_of_undefined(node, value, [argument for argument in arguments if argument is not None])
         return value
@@ -147,23 +145,10 @@ class Evaluator:
         value = value.take(np.arange(len(value)))  # the function may keep the array that it returned
         if not any(argument.has_rows for argument in arguments):
             memory["by_row"] = True
-        elif self._fitted:
-            # New rows can show what the fitted ones did not, such as that missing values are imputed.
-            n_rows = max(len(a.value) for a in arguments if a.has_rows and a.value is not None)
-            slack = np.maximum(own_functions.slack_of(value), memory["slack"])
-            if (
-                len(value) == n_rows
-                and own_functions.works_by_row(function, arguments, value, slack) is False
-            ):
-                raise _reads_other_rows(node)
-        elif len(value) == self._frame.n_rows:
-            slack = own_functions.slack_of(value)
-            memory["by_row"] = bool(own_functions.works_by_row(function, arguments, value, slack))
-            memory["slack"] = float(np.max(slack))
-        elif isinstance(value, Numbers) and not value.names:
-            memory.update(_as_summary(value))
-        else:
-            memory["by_row"] = False
+        elif not self._fitted:
+            memory.update(own_functions.learn(function, arguments, value, self._frame.n_rows))
+        elif own_functions.reads_other_new_rows(function, arguments, value, memory):
+            raise _reads_other_rows(node)
         return value
 
     def _has_rows(self, node: Node) -> bool:
@@ -173,11 +158,6 @@ class Evaluator:
         if "value" in self._memory.get(node.text, {}):
             return False
         return any(map(self._has_rows, node.children))
-
-
-def _as_summary(value: Numbers) -> Memory:
-    """What a call keeps of a result that stands for all the fitted rows, such as their mean."""
-    return {"value": value.values, "kind": value.kind, "zone": value.zone}
 
 
 def _reads_other_rows(node: Call) -> ValueError:
@@ -207,52 +187,3 @@ def _warn_of_undefined(node: Node, value: Value, arguments: list[Value]) -> None
         if count := np.count_nonzero(undefined):
             message = f"{node.text} is undefined in {count} of {len(value)} rows, which count as missing"
             warnings.warn(message, RuntimeWarning, stacklevel=2)
-
-
-@cache
-def _parameters(function: Function) -> tuple[list[str], list[str], list[str], bool, bool]:
-    """The positional, all nameable and the required parameters; whether it takes more, and a memory."""
-    parameters = inspect.signature(function).parameters
-    plain = [p for p in parameters.values() if p.kind != p.VAR_POSITIONAL and p.name != "memory"]
-    return (
-        [p.name for p in plain if p.kind == p.POSITIONAL_OR_KEYWORD],
-        [p.name for p in plain],
-        [p.name for p in plain if p.default is p.empty],
-        any(p.kind == p.VAR_POSITIONAL for p in parameters.values()),
-        "memory" in parameters,
-    )
-
-
-def _apply(
-    function: Function, keywords: tuple[str | None, ...], arguments: list[Value | None], memory: Memory
-) -> Value:
-    """Call a function by R's rules: names, even shortened, match first, and the rest fill the gaps."""
-    positional, nameable, required, takes_more, takes_memory = _parameters(function)
-    named: dict[str, Any] = {}
-    unnamed = []
-    for keyword, argument in zip(keywords, arguments, strict=True):
-        if keyword is None:
-            unnamed.append(argument)
-            continue
-        key = keyword.replace(".", "_")
-        matches = [key] if key in nameable else [name for name in nameable if name.startswith(key)]
-        if len(matches) != 1:
-            known = ", ".join(name.strip("_").replace("_", ".") for name in nameable)
-            raise ValueError(f"it has no argument {keyword!r}; it takes {known}")
-        if matches[0] in named:
-            raise ValueError(f"{keyword} is given twice")
-        named[matches[0]] = argument
-    gaps = [name for name in positional if name not in named]
-    named.update(zip(gaps, unnamed, strict=False))
-    more = unnamed[len(gaps) :]
-    if more and not takes_more:
-        raise ValueError(f"it takes at most {len(positional)} arguments without a name")
-    if absent := [name for name in required if name not in named]:
-        raise ValueError(f"its argument {absent[0]} is missing")
-    nulls = [name for name, argument in named.items() if argument is None and name not in _MAY_BE_NULL]
-    if nulls or None in more:
-        raise ValueError(f"{nulls[0].strip('_') if nulls else 'an argument'} cannot be NULL")
-    if takes_memory:
-        named["memory"] = memory
-    leading = [named.pop(name) for name in positional] if more else []
-    return function(*leading, *more, **named)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -46,7 +47,7 @@ def as_factor_(x: Value, *, memory: Memory) -> Categorical:
 
 def _spelled_like(value: Value, x: Value, factor: Categorical) -> list[str]:
     """The labels that some values have in `factor`, which was made of `x`."""
-    if isinstance(x, Numbers) and is_time(x):
+    if is_time(x):
         value = in_unit_of(x, on_one_scale([x, value])[1])
     return texts(respelled(as_factor(value), factor.levels) if isinstance(value, Numbers) else value)
 
@@ -104,23 +105,17 @@ def factor(
     if keeps_missing:
         place = None if levels is None else int(levels.missing().argmax())
         result = _with_missing_level(result, x.missing(), memory, place)
-    names = list(result.levels) if labels is None else texts(labels)
-    if len(names) == 1 and len(result.levels) > 1:
-        names = [f"{names[0]}{j + 1}" for j in range(len(result.levels))]
-    if len(names) != len(result.levels):
-        raise ValueError(f"there are {len(names)} labels for {len(result.levels)} levels")
-    return labelled(result.codes, names, ordered=is_ordered)
+    shown = result.levels if labels is None else _level_names(texts(labels), len(result.levels))
+    return labelled(result.codes, shown, ordered=is_ordered)
 
 
-def ordered(
-    x: Value,
-    levels: Value | None = None,
-    labels: Value | None = None,
-    exclude: Value | None = _NA,
-    *,
-    memory: Memory,
-) -> Categorical:
-    return factor(x, levels, labels, exclude, ordered=TRUE, memory=memory)
+def _level_names(labels: list[str], n_levels: int) -> list[str]:
+    """A label for each level. As in R, a single label is numbered."""
+    if len(labels) == 1 and n_levels > 1:
+        return [f"{labels[0]}{j + 1}" for j in range(n_levels)]
+    if len(labels) != n_levels:
+        raise ValueError(f"there are {len(labels)} labels for {n_levels} levels")
+    return labels
 
 
 def _chosen_level(factor: Categorical, choice: Value, argument: str) -> str:
@@ -202,8 +197,8 @@ def _crossed(
 FACTOR_FUNCTIONS: dict[str, Function] = {
     "factor": factor,
     "as.factor": as_factor_,
-    "ordered": ordered,
-    "as.ordered": ordered,
+    "ordered": partial(factor, ordered=TRUE),
+    "as.ordered": partial(factor, ordered=TRUE),
     "relevel": relevel,
     "C": with_contrast,
     "interaction": interaction,

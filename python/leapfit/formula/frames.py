@@ -190,6 +190,7 @@ def _open_pandas(data: pd.DataFrame, wanted: Sequence[str]) -> Frame:
     advice = _TWO_LEVELS if has_levels else ""
     n_rows = len(index)
     cells = n_rows * len(names)
+    # pandas takes longer to hand over the columns of a small frame one by one than the fit takes.
     if cells <= BLOCK_CELLS:
         kinds: list[Any] = list(map(_BLOCK_KINDS.get, data.dtypes.values))
         if all(kinds):

@@ -25,6 +25,15 @@ Function = Callable[..., Value]
 
 TRUE, FALSE = constant(1, "logical"), constant(0, "logical")
 
+_MOST_PLACES = 308  # the largest power of ten that a double holds
+_ALL_DIGITS_WHOLE = 1e15  # from here a double has no reliable digit after the point
+_FIRST_ROWS = 1000  # which usually have enough distinct values, so that the rest need no count
+
+
+def as_summary(value: Numbers) -> Memory:
+    """What a call keeps of a result that stands for all the fitted rows, such as their mean."""
+    return {"value": value.values, "kind": value.kind, "zone": value.zone}
+
 
 def single_number(value: Value, argument: str) -> float:
     if isinstance(value, Categorical) or value.values.size != 1 or value.missing().any():
@@ -58,7 +67,7 @@ def log(x: Value, base: Value | None = None) -> Value:
 
 
 def round_(x: Value, digits: Value = FALSE) -> Value:
-    places = int(np.clip(single_number(digits, "digits"), -308, 308))
+    places = int(np.clip(single_number(digits, "digits"), -_MOST_PLACES, _MOST_PLACES))
 
     def rounded(values: Floats) -> Floats:
         if places <= 0:
@@ -66,10 +75,9 @@ def round_(x: Value, digits: Value = FALSE) -> Value:
         # Of the two neighbours take the nearer as doubles, and the even one on a tie: 0.15 rounds to 0.1.
         scaled = values * 10.0**places
         down, up = np.floor(scaled) / 10.0**places, np.ceil(scaled) / 10.0**places
-        upward = (up - values < values - down) | (
-            (up - values == values - down) & (np.floor(scaled) % 2 == 1)
-        )
-        return np.where(np.abs(scaled) < 1e15, np.where(upward, up, down), values)
+        above, below = up - values, values - down
+        upward = (above < below) | ((above == below) & (np.floor(scaled) % 2 == 1))
+        return np.where(np.abs(scaled) < _ALL_DIGITS_WHOLE, np.where(upward, up, down), values)
 
     return with_kind_of(elementwise(rounded, x), x)
 
@@ -103,12 +111,8 @@ def scale(x: Value, center: Value = TRUE, scale: Value = TRUE, *, memory: Memory
         refuse_infinite(values)
         count = np.sum(~np.isnan(values), axis=0)
         shift = setting(center, "center", 0.0, lambda: np.nansum(values, axis=0) / count)
-        spread = setting(
-            scale,
-            "scale",
-            1.0,
-            lambda: np.sqrt(np.nansum((values - shift) ** 2, axis=0) / np.maximum(count - 1, 1)),
-        )
+        df = np.maximum(count - 1, 1)
+        spread = setting(scale, "scale", 1.0, lambda: np.sqrt(np.nansum((values - shift) ** 2, axis=0) / df))
         if np.any(spread == 0) and np.all(count):
             raise ValueError("a constant cannot be scaled")
         memory.update(center=np.asarray(shift), scale=np.asarray(spread))
@@ -121,7 +125,7 @@ def _powers(x: Floats, degree: int, raw: bool, memory: Memory) -> Floats:
     refuse_infinite(x)
     if not memory:
         present = x[~np.isnan(x)]
-        if all(len(pd.unique(part)) <= degree for part in (present[:1000], present)):
+        if all(len(pd.unique(part)) <= degree for part in (present[:_FIRST_ROWS], present)):
             raise ValueError(f"the degree, {degree}, must be less than the number of distinct values")
         memory.update(learn_polynomials(present, degree)[0])
     return evaluate_polynomials(x, **memory)
@@ -177,9 +181,9 @@ def cbind(names: list[str], values: list[Value]) -> Value:
     labels = [
         label for name, v in zip(names, values, strict=True) for label in getattr(v, "names", ()) or [name]
     ]
-    return Numbers(
-        matrix.T, names=tuple(labels) if any(labels) else tuple(map(str, range(1, len(labels) + 1)))
-    )
+    if not any(labels):
+        labels = [str(j + 1) for j in range(len(labels))]
+    return Numbers(matrix.T, names=tuple(labels))
 
 
 _SAME_NAME = "log2 log10 log1p exp expm1 sqrt sign sin cos tan sinh cosh tanh"

@@ -13,8 +13,9 @@ _FEW_LEVELS = 10  # up to here, numerals among other labels are taken for codes,
 _FEW_MEASUREMENTS = 5  # likewise, for numerals that have decimals or that seldom repeat
 _MOSTLY = 0.9  # the share of the levels that decides what a column is
 _SMALL_SAMPLE = 20  # up to here, a level for each row may be a saturated design
+_MOSTLY_DISTINCT = 0.75  # levels per row, above which text is taken for an identifier
 _EXAMINED = 2_000  # levels; enough to tell what a column is
-MISSING_MARKS = frozenset(
+_MISSING_MARKS = frozenset(
     ["", "na", "n/a", "n.a.", "#n/a", "nan", "nat", "null", "<na>", "?", ".", "-", "--"]
 )
 _FORMATTED = re.compile(r"[+-]?[$€£¥]?(\d{1,3}([,. ]\d{3})+|\d+)([.,]\d+)? ?[%€]?")  # $1,200.50 or 3,5 %
@@ -42,7 +43,7 @@ def check_factor(node: Node, factor: Categorical, levels: list[str], on_all_rows
     if count > MAX_PLAIN_LEVELS and count > n_rows / 2:
         advice = "leave it out"
     elif is_column and (
-        count > MAX_PLAIN_LEVELS or (factor.is_text and count > max(_SMALL_SAMPLE, 0.75 * n_rows))
+        count > MAX_PLAIN_LEVELS or (factor.is_text and count > max(_SMALL_SAMPLE, _MOSTLY_DISTINCT * n_rows))
     ):
         advice = f"leave it out, or write factor({name}) to fit a coefficient for each"
     else:
@@ -56,7 +57,7 @@ def check_factor(node: Node, factor: Categorical, levels: list[str], on_all_rows
 def check_codes_are_meant(call: Call, column: Value | None) -> None:
     """Refuse as.numeric of a categorical column of numbers, which would give their ranks."""
     if isinstance(column, Categorical) and not column.is_text:
-        numbers = [parse_number(level) for level in column.levels if not _is_missing_mark(level)]
+        numbers = [parse_number(level) for level in column.levels if not is_missing_mark(level)]
         if not any(map(math.isnan, numbers)) and numbers != list(range(1, len(numbers) + 1)):
             name = call.children[0].text
             raise ValueError(
@@ -65,8 +66,8 @@ def check_codes_are_meant(call: Call, column: Value | None) -> None:
             )
 
 
-def _is_missing_mark(text: str) -> bool:
-    return text.strip().lower() in MISSING_MARKS
+def is_missing_mark(text: str) -> bool:
+    return text.strip().lower() in _MISSING_MARKS
 
 
 def _check_for_dates(name: str, levels: list[str]) -> None:
@@ -81,7 +82,7 @@ def _check_for_dates(name: str, levels: list[str]) -> None:
 def _check_for_numbers(name: str, factor: Categorical, levels: list[str]) -> None:
     numbers = {level: number for level in levels if not math.isnan(number := parse_number(level))}
     strays = [level for level in levels if level not in numbers]
-    words = [stray for stray in strays if not _is_missing_mark(stray)]
+    words = [stray for stray in strays if not is_missing_mark(stray)]
     formatted = [word for word in words if _FORMATTED.fullmatch(word.strip())]
     if len(numbers) + len(formatted) < 2:
         return

@@ -1,6 +1,7 @@
 """How large a formula and its model may be. Each limit lies above real use and is checked early."""
 
 MAX_CHARACTERS = 100_000
+MAX_EXPANDED_CHARACTERS = 1_000_000  # that repeated dots may add
 MAX_NESTING = 64  # operators, calls and parentheses inside one another; a long sum counts once
 MAX_TERMS = 10_000
 MAX_EXPANSION = 10_000_000  # variables handled in multiplying out one formula

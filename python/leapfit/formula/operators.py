@@ -27,8 +27,8 @@ from leapfit.formula.values import (
     Kind,
     Numbers,
     Value,
-    as_factor,
     as_numbers,
+    as_text,
     logical,
     looks_like_date,
     parse_number,
@@ -53,6 +53,7 @@ _COMPARISONS: dict[str, np.ufunc] = {
     ">=": np.greater_equal,
 }
 _WHOLE = ("integer", "logical")
+STEP_FUZZ = 1e-10  # of a step, so that rounding does not lose the last number of a sequence
 
 
 def check_lengths(values: Sequence[Value]) -> int:
@@ -153,10 +154,9 @@ def _as_labels(value: Value, other: Value) -> Categorical:
     """A value as text. Numbers are spelled as the other side's levels are: 1e+05 or 100000."""
     if isinstance(value, Categorical):
         return value
-    factor = as_factor(value)
     if isinstance(other, Categorical) and not other.is_text:
-        return respelled(factor, other.levels)
-    return Categorical(factor.codes, factor.levels, is_text=True)
+        return respelled(as_text(value), other.levels)
+    return as_text(value)
 
 
 def respelled(factor: Categorical, levels: Sequence[str]) -> Categorical:
@@ -181,16 +181,12 @@ def _ranks(left: Value, right: Value, *, needs_order: bool) -> tuple[Numbers, Nu
             raise ValueError("an unordered factor can be compared only with == and !=")
         else:
             if isinstance(left, Numbers) or isinstance(right, Numbers):
-                # R would compare the number as text, by which "10" < 9.
-                as_numbers(left), as_numbers(right)
+                # This refuses the text. R would compare the number as text, by which "10" < 9.
+                as_numbers(right if isinstance(left, Numbers) else left)
             if dates := [level for level in levels if looks_like_date(level) and not level[:4].isdigit()]:
                 raise ValueError(f"dates such as {dates[0]!r} do not sort as text; read them with as.Date()")
             levels.sort(key=collation_key)
-    rank = {level: i for i, level in enumerate(levels)}
-    x, y = (
-        Numbers(side.spread([rank[level] for level in side.levels], np.nan, np.float64)) for side in sides
-    )
-    return x, y
+    return sides[0].ranks(levels), sides[1].ranks(levels)
 
 
 def _is_in(left: Value, right: Value) -> Value:
@@ -213,5 +209,5 @@ def _sequence(left: Value, right: Value) -> Value:
     start, stop = left.values.item(), right.values.item()
     if not abs(stop - start) < MAX_SEQUENCE:
         raise ValueError(f"a:b must be finite, and may hold {MAX_SEQUENCE:,} numbers")
-    steps = np.arange(int(abs(stop - start) + 1e-10) + 1, dtype=np.float64)
+    steps = np.arange(int(abs(stop - start) + STEP_FUZZ) + 1, dtype=np.float64)
     return Numbers(start + np.copysign(steps, stop - start), "integer" if start.is_integer() else "real")

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from leapfit.formula import clock
+from leapfit.formula.functions import Memory, as_summary
 from leapfit.formula.reading import read_column
 from leapfit.formula.times import in_seconds, is_duration, is_moment
 from leapfit.formula.values import Categorical, Numbers, Positions, Value, texts
@@ -70,7 +71,25 @@ def _as_array(value: Value) -> Any:
     return moments.astype("datetime64[D]") if are_whole_days else moments
 
 
-def works_by_row(
+def learn(function: Callable[..., Any], arguments: Sequence[Argument], result: Value, n_rows: int) -> Memory:
+    """What predictions need to know of a call on the `n_rows` fitted rows."""
+    if len(result) == n_rows:
+        slack = _slack_of(result)
+        by_row = _works_by_row(function, arguments, result, slack)
+        return {"by_row": bool(by_row), "slack": float(np.max(slack))}
+    return as_summary(result) if isinstance(result, Numbers) and not result.names else {"by_row": False}
+
+
+def reads_other_new_rows(
+    function: Callable[..., Any], arguments: Sequence[Argument], result: Value, learnt: Memory
+) -> bool:
+    """New rows can show what the fitted ones did not, such as that missing values are imputed."""
+    n_rows = max(len(a.value) for a in arguments if a.has_rows and a.value is not None)
+    slack = np.maximum(_slack_of(result), learnt["slack"])
+    return len(result) == n_rows and _works_by_row(function, arguments, result, slack) is False
+
+
+def _works_by_row(
     function: Callable[..., Any], arguments: Sequence[Argument], result: Value, slack: Any
 ) -> bool | None:
     """Whether the function gives parts of the rows, on their own, the `result` that they got among all.
@@ -113,7 +132,7 @@ def _trial_rows(values: Sequence[Value]) -> Iterator[Positions]:
         yield np.array([row])
 
 
-def slack_of(result: Value) -> Any:
+def _slack_of(result: Value) -> Any:
     """How far each column of a result may move before it counts as changed."""
     if isinstance(result, Categorical):
         return 0.0

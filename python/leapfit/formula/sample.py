@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from leapfit.formula.coding import Block
 from leapfit.formula.collation import collation_key
 from leapfit.formula.dataset import Dataset
 from leapfit.formula.frames import Frame, read_vector
@@ -17,7 +18,7 @@ from leapfit.formula.hints import suggestion
 from leapfit.formula.parser import is_only_words, parse_expression
 from leapfit.formula.reading import read_column
 from leapfit.formula.syntax import Name, Node
-from leapfit.formula.terms import Formula
+from leapfit.formula.terms import Formula, Term
 from leapfit.formula.times import check_same_unit
 from leapfit.formula.values import (
     Categorical,
@@ -31,7 +32,8 @@ from leapfit.formula.values import (
 )
 
 _PROBES = 500  # rows looked at before a long column is assumed complete
-_NARROW = 32  # terms
+_LONG = 20 * _PROBES  # rows, above which a column may be assumed complete
+_NARROW = 32  # terms, above which the scan is cheap beside the fit
 _NOT_BOOLEAN = (
     "subset must be boolean, with True for each row to keep; to choose rows by number, take them from the "
     "data first, as with data.iloc[rows]"
@@ -77,7 +79,7 @@ class Sample:
         self.n_rows = dataset.frame.n_rows if rows is None else len(rows)
         self.assumed_complete = assumed_complete
         self.codings = dict(codings or {})
-        self.blocks: dict[Any, Any] = {}  # the columns of each term, which `coding` keeps here
+        self.blocks: dict[tuple[Term, frozenset[str]], Block] = {}  # by a term and its full factors
         self._variables: dict[str, Value] = {}
         self._numbers: dict[str, Floats] = {}
         self.weights, self.offset = self._extra("weights"), self._extra("offset")
@@ -116,7 +118,8 @@ class Sample:
 
     def complete_for(self, nodes: Iterable[Node]) -> Sample:
         """The rows on which these variables, too, are present. It is this sample if they all are."""
-        missing = missing_rows(map(self.dataset.value, nodes := list(nodes)))
+        nodes = list(nodes)
+        missing = missing_rows(map(self.dataset.value, nodes))
         if missing is None or not (lost := missing[self.positions]).any():
             return self
         if lost.all():
@@ -263,7 +266,7 @@ def choose_sample(
         raise ValueError("the data have no rows")
     assumed = (
         assume_complete
-        and frame.n_rows > 20 * _PROBES
+        and frame.n_rows > _LONG
         and len(formula.terms) <= _NARROW
         and all(map(_looks_complete, values))
     )
@@ -308,7 +311,9 @@ def _check_removed(dataset: Dataset, formula: Formula) -> None:
 
 
 def _kept(chosen: Mask | None, missing: Mask | None) -> Mask | None:
-    return chosen if missing is None else ~missing if chosen is None else chosen & ~missing
+    if missing is None:
+        return chosen
+    return ~missing if chosen is None else chosen & ~missing
 
 
 def _no_rows(dataset: Dataset, nodes: list[Node], extras: Extras) -> ValueError:

@@ -9,10 +9,10 @@ import numpy as np
 
 from leapfit.formula.functions import FALSE, single_number, single_text
 from leapfit.formula.limits import MAX_SEQUENCE
+from leapfit.formula.operators import STEP_FUZZ
 from leapfit.formula.times import durations_from_text, in_unit_of, is_time, on_one_scale, with_kind_of
 from leapfit.formula.values import Categorical, Floats, Numbers, Value
 
-_FUZZ = 1e-10  # of a step, so that rounding does not lose the last number
 _CALENDAR_STEP = re.compile(r"(?:([1-9]\d{0,3}) )?(day|week|month|quarter|year)s?")
 _DAYS = {"day": 1, "week": 7}
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
@@ -31,7 +31,7 @@ def seq(
         from_, to = on_one_scale([from_, to])
     source = next((end for end in (from_, to) if end is not None), FALSE)
     start, stop, length = _number(from_, "from"), _number(to, "to"), _number(length_out, "length.out")
-    if isinstance(by, Categorical) and isinstance(source, Numbers) and is_time(source):
+    if isinstance(by, Categorical) and is_time(source):
         match = _CALENDAR_STEP.fullmatch(single_text(by, "by"))
         if match is None:
             by = durations_from_text(by)
@@ -69,7 +69,7 @@ def _steps(start: float | None, stop: float | None, step: float | None, length: 
         step = math.copysign(1, stop - start) if step is None else step
         if step == 0 or (stop - start) / step < 0:
             raise ValueError("by must lead from the first number to the last")
-        values = start + step * _counted((stop - start) / step + 1 + _FUZZ)
+        values = start + step * _counted((stop - start) / step + 1 + STEP_FUZZ)
         return np.minimum(values, stop) if step > 0 else np.maximum(values, stop)
     counts = _counted(math.ceil(length))
     if start is not None and stop is not None:

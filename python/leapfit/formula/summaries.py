@@ -51,7 +51,7 @@ def var(x: Value, *, na_rm: Value = FALSE) -> Numbers:
 
 def sd(x: Value, *, na_rm: Value = FALSE) -> Numbers:
     spread = np.sqrt(var(x, na_rm=na_rm).values)
-    if isinstance(x, Numbers) and is_moment(x):
+    if is_moment(x):
         return Numbers(spread, time_difference(x.kind))
     return with_kind_of(Numbers(spread), x)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from leapfit.formula.algebra import Expansion, combines_terms, is_offset
 from leapfit.formula.dialects import check_dialect, refuse_idle_minus
-from leapfit.formula.limits import MAX_CHARACTERS
+from leapfit.formula.limits import MAX_EXPANDED_CHARACTERS
 from leapfit.formula.parser import parse_formula
 from leapfit.formula.syntax import SUM, Chain, Name, Node, Number, enclosed, is_dot, joined, replace_dots
 
@@ -132,8 +132,8 @@ def _updated(old: Formula, left: Node | None, right: Node) -> Formula:
 
 def _substituted(node: Node, replacement: Node, *, terms_only: bool = False) -> Node:
     repeats = sum(map(is_dot, node.walk())) - 1
-    if repeats * len(replacement.text) > 10 * MAX_CHARACTERS:
-        raise ValueError(f"the formula's dots expand to more than {10 * MAX_CHARACTERS:,} characters")
+    if repeats * len(replacement.text) > MAX_EXPANDED_CHARACTERS:
+        raise ValueError(f"the formula's dots expand to more than {MAX_EXPANDED_CHARACTERS:,} characters")
     return replace_dots(node, replacement, combines_terms) if terms_only else replace_dots(node, replacement)
 
 
@@ -163,18 +163,6 @@ def read_formula(text: str, columns: Sequence[str] = ()) -> Formula:
     return formula
 
 
-@lru_cache(maxsize=256)
-def _names(left: Node | None, right: Node) -> tuple[str, ...]:
-    return (*(left.names() if left else []), *right.names())
-
-
-def plain_terms(node: Node) -> list[Name]:
-    """The names that stand as terms in a right-hand side, outside any call."""
-    if combines_terms(node):
-        return [name for child in node.children for name in plain_terms(child)]
-    return [node] if type(node) is Name else []
-
-
-def names_in(text: str) -> tuple[str, ...]:
+def names_in(text: str) -> list[str]:
     """The names that a formula mentions, the response's first."""
-    return _names(*parse_formula(text))
+    return [name for side in parse_formula(text) if side for name in side.names()]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import TypeGuard
 
 import numpy as np
 
@@ -20,16 +21,16 @@ from leapfit.formula.values import DURATIONS, MOMENTS, Categorical, Floats, Kind
 _IN_DAYS = ("date", "days")
 
 
-def is_moment(value: Value) -> bool:
+def is_moment(value: Value) -> TypeGuard[Numbers]:
     """Whether these are dates or datetimes."""
     return isinstance(value, Numbers) and value.kind in MOMENTS and not value.is_bare
 
 
-def is_duration(value: Value) -> bool:
+def is_duration(value: Value) -> TypeGuard[Numbers]:
     return isinstance(value, Numbers) and value.kind in DURATIONS
 
 
-def is_time(value: Value) -> bool:
+def is_time(value: Value) -> TypeGuard[Numbers]:
     return is_moment(value) or is_duration(value)
 
 
@@ -61,9 +62,7 @@ def converted(value: Numbers, like: Numbers) -> Numbers:
 
 def in_unit_of(source: Value, value: Value) -> Value:
     """A setting, such as a centre or a step, in the unit that `source` counts in, if both are times."""
-    if not (
-        isinstance(source, Numbers) and isinstance(value, Numbers) and is_time(source) and is_time(value)
-    ):
+    if not (is_time(source) and is_time(value)):
         return value
     if is_moment(value) and not is_moment(source):
         raise ValueError("a date or time is given where a duration is needed")
@@ -73,18 +72,18 @@ def in_unit_of(source: Value, value: Value) -> Value:
 
 
 def durations_from_text(text: Categorical) -> Numbers:
-    text = text.recoded(text.levels_in_use())
-    return Numbers(text.spread(list(map(parse_duration, text.levels)), np.nan, np.float64), "seconds")
+    return text.recoded(text.levels_in_use()).as_numbers(parse_duration, "seconds")
 
 
 def moments_from_text(text: Categorical, zone: Zone) -> Numbers:
     text = text.recoded(text.levels_in_use())
-    return Numbers(text.spread(parse_instants(text.levels, zone), np.nan, np.float64), "datetime", zone=zone)
+    instants = np.append(parse_instants(text.levels, zone), np.nan)
+    return Numbers(instants.take(text.codes), "datetime", zone=zone)
 
 
 def on_one_scale(values: Sequence[Value]) -> list[Value]:
     """Values that are to be compared or pooled. If any is a time, all become times of one kind and zone."""
-    times = [value for value in values if isinstance(value, Numbers) and is_time(value)]
+    times = [value for value in values if is_time(value)]
     if not times:
         return list(values)
     if len(set(map(is_moment, times))) > 1:
@@ -140,20 +139,16 @@ def _kind_of_result(operator: str, left: Numbers, right: Numbers) -> Kind:
 
 def with_kind_of(result: Numbers, source: Value) -> Numbers:
     """A result that is a time if its source is, as the mean of dates is a date."""
-    if isinstance(source, Numbers) and is_time(source):
+    if is_time(source):
         return replace(result, kind=source.kind, zone=source.zone)
     return result
 
 
 def check_same_unit(named: dict[str, Value]) -> None:
     """Refuse values that are to be subtracted as plain numbers, if they count time differently."""
-    units = {
-        value.kind in _IN_DAYS: name
-        for name, value in named.items()
-        if isinstance(value, Numbers) and is_time(value)
-    }
+    units = {value.kind in _IN_DAYS: name for name, value in named.items() if is_time(value)}
     if len(units) > 1:
         raise ValueError(f"{units[True]} counts days and {units[False]} seconds; convert one of them")
-    zoned = {v.zone is not None: name for name, v in named.items() if isinstance(v, Numbers) and is_moment(v)}
+    zoned = {v.zone is not None: name for name, v in named.items() if is_moment(v)}
     if len(zoned) > 1:
         raise ValueError(f"{zoned[True]} has a time zone and {zoned[False]} has none; give both a zone")

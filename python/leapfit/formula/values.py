@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -50,9 +50,7 @@ class Numbers:
         return len(self.values)
 
     def take(self, rows: Positions) -> Numbers:
-        return Numbers(
-            self.values.take(rows, axis=0), self.kind, self.finite, self.names, self.zone, self.is_bare
-        )
+        return replace(self, values=self.values.take(rows, axis=0))
 
     def missing(self) -> Mask:
         missing = np.isnan(self.values)
@@ -70,9 +68,7 @@ class Categorical:
     contrast: str | None = None  # set by C()
     object_type: str = ""  # of a column of objects, such as periods
     zone: Zone = None  # on whose clocks a categorical of times is labelled
-    objects: Mapping[str, Any] | None = (
-        None  # those by label, for a user's function; a pickle leaves them out
-    )
+    objects: Mapping[str, Any] | None = None  # by label, for a user's function; not pickled
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -83,9 +79,13 @@ class Categorical:
     def missing(self) -> Mask:
         return self.codes < 0
 
-    def spread(self, by_level: Sequence[Any] | NDArray[Any], missing: Any, dtype: Any) -> NDArray[Any]:
-        """A value for each row, from a value for each level."""
-        return np.array([*by_level, missing], dtype).take(self.codes)
+    def as_numbers(self, number_of: Callable[[str], float], kind: Kind = "real") -> Numbers:
+        """The number of each row's level."""
+        return Numbers(np.array([*map(number_of, self.levels), np.nan]).take(self.codes), kind)
+
+    def ranks(self, levels: Sequence[str]) -> Numbers:
+        """The position of each row's level among these, from 1."""
+        return self.as_numbers({level: rank for rank, level in enumerate(levels, 1)}.__getitem__)
 
     def counts(self) -> Positions:
         """The number of rows at each level."""
@@ -94,8 +94,8 @@ class Categorical:
     def recoded(self, levels: Sequence[str]) -> Categorical:
         """The same values as a factor with these levels. A value that is not among them becomes NA."""
         position = {level: i for i, level in enumerate(levels)}
-        codes = self.spread([position.get(level, -1) for level in self.levels], -1, np.int32)
-        return Categorical(codes, tuple(levels), self.ordered, contrast=self.contrast)
+        new_codes = np.array([*(position.get(level, -1) for level in self.levels), -1], np.int32)
+        return Categorical(new_codes.take(self.codes), tuple(levels), self.ordered, contrast=self.contrast)
 
     def levels_in_use(self) -> list[str]:
         return [level for level, count in zip(self.levels, self.counts().tolist(), strict=True) if count]
@@ -159,9 +159,15 @@ def as_factor(value: Value) -> Categorical:
     return labelled(codes, number_labels(np.asarray(distinct), value.kind, value.zone))
 
 
+def as_text(value: Value) -> Categorical:
+    """R's `as.character`."""
+    factor = value if isinstance(value, Categorical) else as_factor(value)
+    return Categorical(factor.codes, factor.levels, is_text=True)
+
+
 def texts(value: Value) -> list[str]:
     """The entries that are not NA, as text."""
-    factor = value if isinstance(value, Categorical) else as_factor(value)
+    factor = as_text(value)
     return [factor.levels[code] for code in factor.codes.tolist() if code >= 0]
 
 

@@ -13,11 +13,12 @@ from leapfit import _stored
 from leapfit.arrays.fit import Fit
 from leapfit.arrays.solution import Interval
 from leapfit.formula import Design, Frame, open_frame
+from leapfit.formula.algebra import term_level
 from leapfit.formula.dataset import Contrasts
 from leapfit.formula.frames import read_vector
 from leapfit.formula.parser import parse_formula
 from leapfit.formula.reading import is_expression
-from leapfit.formula.terms import plain_terms
+from leapfit.formula.syntax import Name
 from leapfit.formula.values import Mask, as_numbers
 from leapfit.model.fitting import Options, call_text, check_contrasts, fit_design, fit_formula
 from leapfit.model.labelled import Labelled
@@ -187,9 +188,9 @@ class FormulaFit(Labelled, _stored.Stored):
         dataset = dataset.changed(frame, functions, new_contrasts)
         if formula is not None:
             known = set(self.design.formula.right.names())
-            for name in plain_terms(parse_formula(formula)[1]):
-                if name.name not in known:
-                    dataset.value(name)  # a misspelt term must not be removed without a word
+            for node in term_level(parse_formula(formula)[1]):
+                if type(node) is Name and node.name not in known:
+                    dataset.value(node)  # a misspelt term must not be removed without a word
         given = {"subset": subset, "weights": weights, "offset": offset}
         arguments = {
             name: self._kept(name, frame) if value is _UNCHANGED else value for name, value in given.items()
@@ -246,9 +247,8 @@ class FormulaFit(Labelled, _stored.Stored):
         is_one = not pd.api.types.is_list_like(rows) or (isinstance(rows, tuple) and labels.nlevels > 1)
         named = [rows] if is_one else list(rows)
         if named and labels.dtype != bool and all(isinstance(row, bool | np.bool_) for row in named):
-            if len(named) == len(labels) and not isinstance(
-                rows, pd.Series
-            ):  # with the rows that were dropped
+            covers_dropped_rows = len(named) == len(labels) and not isinstance(rows, pd.Series)
+            if covers_dropped_rows:
                 return np.array(named)[sample.positions]
             return as_numbers(read_vector(rows, "the mask", sample.labels, sample.n_rows)).astype(np.bool_)
         found, absent = labels.get_indexer_non_unique(pd.Index(named, tupleize_cols=labels.nlevels > 1))

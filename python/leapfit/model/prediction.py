@@ -16,7 +16,7 @@ from leapfit.formula.dataset import checked_functions
 from leapfit.formula.frames import read_vector
 from leapfit.formula.reading import is_scalar
 from leapfit.formula.sample import row_expression, vector
-from leapfit.formula.values import Floats
+from leapfit.formula.values import Floats, Positions
 
 
 def predict(
@@ -41,56 +41,55 @@ def predict(
         labels, columns, rows, added = design.sample.labels, None, None, design.offset
         new_weights = _fitted_weights(design, weights)
     else:
-        wanted = design.sample.dataset.columns_of(
-            [*design.formula.predictors.values(), *design.formula.offsets]
-        )
-        frame = open_frame(_as_frame(newdata, wanted), wanted, "newdata")
+        frame = _open_newdata(design, newdata)
         labels = frame.labels
-        columns, added, rows = design.on_new_rows(
-            frame, functions, _new_offset(design, frame, offset, functions)
-        )
+        new_offset = _new_offset(design, frame, offset, functions)
+        columns, added, rows = design.on_new_rows(frame, functions, new_offset)
         new_weights = None if weights is None else _by_row(design, frame, weights, "weights", functions)
         if weights is None and interval == "prediction" and fit.factor.weighted:
             new_weights = _weights_by_rule(design, frame, functions)
         if new_weights is not None and rows is not None:
             new_weights = new_weights[rows]
-    unweighted = None if new_weights is None else np.isnan(new_weights)
-    if new_weights is not None:
-        new_weights = np.where(np.isnan(new_weights), 1.0, new_weights)
+    # A row without a weight still has a prediction, though no prediction interval.
+    known_weights = None if new_weights is None else np.where(np.isnan(new_weights), 1.0, new_weights)
     named = labels if rows is None else labels[rows]
     if columns is None:
-        found = fit._predict_own(interval, level, se_fit, new_weights, stacklevel=3, row_names=named)
+        found = fit._predict_own(interval, level, se_fit, known_weights, stacklevel=3, row_names=named)
     else:
-        found = fit._predict(columns, interval, level, se_fit, new_weights, stacklevel=3, labels=named)
+        found = fit._predict(columns, interval, level, se_fit, known_weights, stacklevel=3, labels=named)
     names = ["fit", *(["lwr", "upr"] if interval else []), *(["se_fit"] if se_fit else [])]
     found = found.reshape(len(found), len(names))
     if added is not None:
         found[:, : 3 if interval else 1] += added[:, None]
-    if interval == "prediction" and unweighted is not None:
-        found[unweighted, 1:3] = np.nan
+    if interval == "prediction" and new_weights is not None:
+        found[np.isnan(new_weights), 1:3] = np.nan
+    return _on_all_rows(found, rows, labels, names)
+
+
+def _on_all_rows(
+    found: Floats, rows: Positions | None, labels: pd.Index[Any], names: list[str]
+) -> pd.Series[float] | pd.DataFrame:
+    """The predictions for the complete `rows`, labelled, with NaN for the others."""
     if rows is not None:
-        complete, found = found, np.full((len(labels), len(names)), np.nan)
+        complete = found
+        found = np.full((len(labels), len(names)), np.nan)
         found[rows] = complete
-    return (
-        pd.Series(found[:, 0], labels.view(), copy=False)
-        if len(names) == 1
-        else pd.DataFrame(found, labels.view(), name_index(names), copy=False)
-    )
+    if len(names) == 1:
+        return pd.Series(found[:, 0], labels.view(), copy=False)
+    return pd.DataFrame(found, labels.view(), name_index(names), copy=False)
 
 
 def _by_row(design: Design, frame: Frame, given: Any, argument: str, functions: Mapping[str, Any]) -> Floats:
     """A column's name or an expression, a number for all rows, or a value for each."""
     if isinstance(given, str):
-        return vector(
-            design.sample.dataset.new_argument(row_expression(given, frame), frame, functions), argument
-        )
+        expression = row_expression(given, frame)
+        return vector(design.sample.dataset.new_argument(expression, frame, functions), argument)
     return _numbers(given, argument, frame.index, frame.n_rows)
 
 
 def _numbers(given: Any, argument: str, index: pd.Index[Any] | None, n_rows: int) -> Floats:
-    return vector(
-        read_vector(np.full(n_rows, given) if is_scalar(given) else given, argument, index, n_rows), argument
-    )
+    values = np.full(n_rows, given) if is_scalar(given) else given
+    return vector(read_vector(values, argument, index, n_rows), argument)
 
 
 def _fitted_weights(design: Design, weights: Any) -> Floats | None:
@@ -115,16 +114,15 @@ def _weights_by_rule(design: Design, frame: Frame, functions: Mapping[str, Any])
     return vector(dataset.new_value(rule, frame, functions), "weights")
 
 
-def _as_frame(newdata: Any, wanted: list[str]) -> Any:
-    """Records, a column, or a row such as ``data.iloc[0]``, as a frame."""
+def _open_newdata(design: Design, newdata: Any) -> Frame:
+    """Besides a frame, it may be records, a column, or a row such as ``data.iloc[0]``."""
+    wanted = design.sample.dataset.columns_of([*design.formula.predictors.values(), *design.formula.offsets])
     if isinstance(newdata, list | tuple) and newdata and all(isinstance(row, Mapping) for row in newdata):
-        return pd.DataFrame(list(newdata))
-    if isinstance(newdata, pd.Series):
-        is_row = (
-            newdata.index.inferred_type == "string" or newdata.index.nlevels > 1
-        ) and newdata.name not in wanted
-        return pd.DataFrame([newdata]) if is_row else newdata.to_frame()
-    return newdata
+        newdata = pd.DataFrame(list(newdata))
+    elif isinstance(newdata, pd.Series):
+        has_names = newdata.index.inferred_type == "string" or newdata.index.nlevels > 1
+        newdata = pd.DataFrame([newdata]) if has_names and newdata.name not in wanted else newdata.to_frame()
+    return open_frame(newdata, wanted, "newdata")
 
 
 def _new_offset(design: Design, frame: Frame, offset: Any, functions: Mapping[str, Any]) -> Floats | None:
