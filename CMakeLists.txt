@@ -30,7 +30,7 @@ file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
 # Most of the build goes to Eigen's products and solvers, which a unity build compiles once per level.
 # The search's inner loops use none of them, and stay apart so that they compile alike in every build.
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
-set(inner_loops bounds enumeration node_strategy perspective tableau tree)
+set(inner_loops bounds diagonal_bound enumeration node_strategy perspective tableau tree)
 list(TRANSFORM inner_loops REPLACE ".+" "cpp/src/search/\\0.cpp")
 set_source_files_properties(${inner_loops} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

@@ -1,6 +1,8 @@
 // A block of rows in cache, and passes over a table in such blocks.
 #pragma once
 
+#include <cassert>
+
 #include "leapfit/table.hpp"
 #include "parallel.hpp"
 #include "simd.hpp"
@@ -8,6 +10,9 @@
 namespace leapfit {
 
 inline constexpr Index kBlockRows = 256;
+
+// In estimates of flops, loading a value costs as much as multiplying it by this many more columns.
+inline constexpr Index kOverheadColumns = 4;
 
 inline Index blocks_in(Index rows) { return (rows + kBlockRows - 1) / kBlockRows; }
 
@@ -22,13 +27,15 @@ class Block {
         storage_(stride_ * cols + kLine) {}
 
   View top(Index rows) {
+    assert(rows <= stride_);
     const auto offset = reinterpret_cast<std::uintptr_t>(storage_.data()) / sizeof(double) % kLine;
     return {storage_.data() + (kLine - offset), rows, cols_, Eigen::OuterStride<>(stride_)};
   }
 
  private:
-  static constexpr int kLine = 8;
-  Index cols_, stride_;
+  static constexpr int kLine = simd::kCacheLineBytes / sizeof(double);
+  Index cols_;
+  Index stride_;
   Vector storage_;
 };
 
@@ -36,9 +43,10 @@ class Block {
 template <class MakeVisit>
 void for_each_block(const Table& table, const double* shift, double flops_per_row, int threads,
                     const MakeVisit& make_visit) {
-  threads = threads_for(table.rows * (flops_per_row + 8.0 * table.cols()), threads);
+  threads = threads_for(table.rows * (flops_per_row + 2.0 * kOverheadColumns * table.cols()), threads);
   const Index blocks = blocks_in(table.rows);
-  const Index tasks = std::min<Index>(blocks, 16 * threads);  // long runs of rows suit the prefetcher
+  constexpr Index kTasksPerThread = 16;  // few, since long runs of rows suit the prefetcher
+  const Index tasks = std::min(blocks, kTasksPerThread * threads);
   parallel_for(tasks, threads, [&] {
     return [&, block = Block(table.rows, table.cols()), visit = make_visit()](Index task) mutable {
       for (Index b = blocks * task / tasks; b < blocks * (task + 1) / tasks; ++b) {

@@ -1,62 +1,78 @@
 #include "parallel.hpp"
 
+#include <cassert>
 #include <chrono>
 #include <exception>
 #include <mutex>
 #include <thread>
 
+#include "simd.hpp"
+
 namespace leapfit {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-constexpr std::chrono::microseconds kLinger{200};
-constexpr int kSeats = 1024;
-
 using Job = ThreadTeam::Job;
 
-// A seat holds one of these marks, or a job that its thread has not yet taken, or null if it has no thread.
-Job waiting_mark, busy_mark;
-Job *const kWaiting = &waiting_mark, *const kBusy = &busy_mark;
+constexpr std::chrono::microseconds kIdleLifetime{200};
+constexpr int kMostHelpers = 1024;
+constexpr int kTurnsBeforeSleep = 2000;
+constexpr std::chrono::microseconds kSleep{100};
+
+// A mailbox holds one of these states, or a job that its thread has not yet taken. With both in one atomic
+// pointer, a job changes hands without a lock, which fork() could leave locked.
+Job idle_marker;
+Job busy_marker;
+constexpr Job* kNoThread = nullptr;
+constexpr Job* kIdle = &idle_marker;
+constexpr Job* kBusy = &busy_marker;
 
 }  // namespace
 
-struct alignas(64) ThreadTeam::Seat {
-  std::atomic<Job*> state{nullptr};
-  std::atomic<Clock::time_point> leaves_at{};
+// Where one helper thread receives its jobs.
+struct alignas(simd::kCacheLineBytes) ThreadTeam::Mailbox {
+  std::atomic<Job*> state{kNoThread};
+  std::atomic<Clock::time_point> expiry{};  // when its thread ends if it stays idle
 
-  bool change(Job* from, Job* to) { return state.compare_exchange_strong(from, to); }
+  bool try_change(Job* from, Job* to) { return state.compare_exchange_strong(from, to); }
 
+  // The whole life of the thread.
   void serve() {
-    for (leaves_at = Clock::now() + kLinger;; std::this_thread::yield()) {
+    expiry = Clock::now() + kIdleLifetime;
+    while (true) {
       Job* const job = state.load();
-      if (job == kWaiting) {
-        if (Clock::now() > leaves_at.load() && change(kWaiting, nullptr)) return;
-      } else if (change(job, kBusy)) {
+      assert(job != kNoThread && job != kBusy);
+      if (job == kIdle) {
+        if (Clock::now() > expiry.load() && try_change(kIdle, kNoThread)) return;
+      } else if (try_change(job, kBusy)) {
         job->run();
-        leaves_at = Clock::now() + kLinger, state = kWaiting;
-        --job->unfinished;
+        expiry = Clock::now() + kIdleLifetime;
+        state = kIdle;
+        --job->unfinished;  // after this, the job may no longer exist
       }
+      std::this_thread::yield();
     }
   }
 };
 
 namespace {
 
-using Seat = ThreadTeam::Seat;
-Seat seats[kSeats];
+using Mailbox = ThreadTeam::Mailbox;
+Mailbox mailboxes[kMostHelpers];
 
-// Gives the job to a lingering thread, or else to a new one. After fork() a seat may have lost its thread,
-// but its time soon passes, and a job that nobody takes is taken back.
-Seat* post(Job& job, Seat* first) {
-  for (Seat* seat = first; seat < seats + kSeats; ++seat) {
-    if (seat->state == kWaiting && Clock::now() < seat->leaves_at.load() && seat->change(kWaiting, &job))
-      return seat;
-    if (!seat->change(nullptr, &job)) continue;
+// Gives the job to an idle thread, or else to a new one, from mailbox `first` on. Returns its mailbox, or
+// null if no thread can be had. After fork() a mailbox may have lost its thread, but it soon expires, and a
+// job that nobody takes is taken back.
+Mailbox* post(Job& job, Mailbox* first) {
+  for (Mailbox* mailbox = first; mailbox < std::end(mailboxes); ++mailbox) {
+    const bool has_idle_thread = mailbox->state == kIdle && Clock::now() < mailbox->expiry.load();
+    if (has_idle_thread && mailbox->try_change(kIdle, &job)) return mailbox;
+    if (!mailbox->try_change(kNoThread, &job)) continue;
     try {
-      std::thread([seat] { seat->serve(); }).detach();
-      return seat;
+      std::thread([mailbox] { mailbox->serve(); }).detach();
+      return mailbox;
     } catch (const std::exception&) {  // no thread, or no memory for one: the others do its share
-      seat->state = nullptr;
+      mailbox->state = kNoThread;
       break;
     }
   }
@@ -75,19 +91,23 @@ void ThreadTeam::Job::run() {
 }
 
 void ThreadTeam::recruit(Index helpers) {
+  assert(posted_.empty());
   posted_.reserve(helpers);
-  for (Seat* first = seats; length(posted_) < helpers; first = posted_.back() + 1) {
-    Seat* const seat = post(job_, first);
-    if (!seat) return;
-    posted_.push_back(seat);
-    ++job_.unfinished;  // it may have counted itself off already
+  Mailbox* first = mailboxes;
+  while (length(posted_) < helpers) {
+    Mailbox* const mailbox = post(job_, first);
+    if (!mailbox) return;
+    posted_.push_back(mailbox);
+    ++job_.unfinished;  // the helper may already have subtracted its 1
+    first = mailbox + 1;
   }
 }
 
 void ThreadTeam::run() {
   job_.run();
-  for (Seat* seat : posted_) {
-    if (seat->change(&job_, kWaiting)) --job_.unfinished;
+  for (Mailbox* mailbox : posted_) {
+    const bool taken_back = mailbox->try_change(&job_, kIdle);
+    if (taken_back) --job_.unfinished;
   }
   for (int turn = 0; job_.unfinished > 0; ++turn) wait_briefly(turn);
   if (job_.error) std::rethrow_exception(job_.error);
@@ -100,7 +120,11 @@ void run_on_threads(Index threads, const std::function<void()>& work) {
 }
 
 void wait_briefly(int turn) {
-  turn < 2000 ? std::this_thread::yield() : std::this_thread::sleep_for(std::chrono::microseconds(100));
+  if (turn < kTurnsBeforeSleep) {
+    std::this_thread::yield();
+  } else {
+    std::this_thread::sleep_for(kSleep);
+  }
 }
 
 }  // namespace leapfit

@@ -1,5 +1,8 @@
-// Threads that end a fifth of a millisecond after their last work. That is long enough to serve each pass of
-// a call, and calls in a loop, without starting again. No call waits on an idle thread, so fork() is safe.
+// The one place that starts threads.
+//
+// A helper thread ends a fifth of a millisecond after its last work. That is long enough to serve each pass
+// of a call, and calls in a loop, without starting again. No call waits for an idle thread, so fork() is
+// safe.
 #pragma once
 
 #include <algorithm>
@@ -31,23 +34,24 @@ class ThreadTeam {
 
   struct Job {
     const std::function<void()>* work = nullptr;
-    std::atomic<int> unfinished{0};
+    std::atomic<int> unfinished{0};  // the helpers that have it or may still take it
     std::exception_ptr error{};
     std::mutex error_mutex{};
 
     void run();
   };
-  struct Seat;
+  struct Mailbox;
 
  private:
   Job job_;
-  std::vector<Seat*> posted_;
+  std::vector<Mailbox*> posted_;
 };
 
 // Runs `work` on a team of up to `threads`.
 void run_on_threads(Index threads, const std::function<void()>& work);
 
-// For a loop that waits on another thread. That nearly always takes less time than waking from sleep would.
+// One turn, counted from 0, of a loop that waits for another thread. The early turns only yield, since most
+// waits are shorter than waking from sleep would be.
 void wait_briefly(int turn);
 
 // Calls task(i) for each i < count, in order of starting. Each thread has its own task = make_task().
@@ -56,9 +60,17 @@ void parallel_for(Index count, int threads, const MakeTask& make_task) {
   std::atomic<Index> next{0};
   const auto work = [&] {
     auto task = make_task();
-    for (Index i = next++; i < count; i = next++) task(i);
+    while (true) {
+      const Index i = next.fetch_add(1);
+      if (i >= count) return;
+      task(i);
+    }
   };
-  threads > 1 && count > 1 ? run_on_threads(std::min<Index>(threads, count), work) : work();
+  if (threads > 1 && count > 1) {
+    run_on_threads(std::min<Index>(threads, count), work);
+  } else {
+    work();
+  }
 }
 
 }  // namespace leapfit

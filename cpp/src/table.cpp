@@ -1,6 +1,7 @@
 #include "leapfit/table.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <cstring>
 
 #include "parallel.hpp"
@@ -9,7 +10,10 @@
 namespace leapfit {
 namespace {
 
-constexpr Index kLine = 64;  // bytes
+using simd::kCacheLineBytes;
+
+// A row-major matrix is prefetched this far ahead, if at least half of each row is in use.
+constexpr Index kPrefetchBytes = 8192;
 
 const char* bytes(const Column& column) { return static_cast<const char*>(column.values); }
 
@@ -17,8 +21,7 @@ const char* bytes(const Column& column) { return static_cast<const char*>(column
 // for the lines that follow at some distance. They may lie past the data, which a prefetch allows.
 void prefetch_ahead(const void* start, Index bytes, Index distance) {
   const auto first = reinterpret_cast<std::uintptr_t>(start) + distance;
-  for (Index i = 0; i < bytes; i += kLine)
-    Eigen::internal::prefetch(reinterpret_cast<const char*>(first + i));
+  for (Index i = 0; i < bytes; i += kCacheLineBytes) simd::prefetch(reinterpret_cast<const char*>(first + i));
 }
 
 // NumPy arrays need not be aligned.
@@ -57,12 +60,13 @@ void load_values(const Column& column, const Index* order, Index first, Index co
   }
 }
 
-// In the order of Scalar.
+// One for each value of Scalar, in its order.
 constexpr decltype(&load_values<double>) kLoaders[] = {
     load_values<double>,        load_values<float>,         load_values<std::int64_t>,
     load_values<std::int32_t>,  load_values<std::int16_t>,  load_values<std::int8_t>,
     load_values<std::uint64_t>, load_values<std::uint32_t>, load_values<std::uint16_t>,
     load_values<std::uint8_t>,  load_values<Eigen::half>,   load_values<bool>};
+static_assert(std::size(kLoaders) == static_cast<int>(Scalar::boolean) + 1);
 
 void load_column(const Table& table, const Column& column, Index first, Index count, double shift,
                  double* __restrict out) {
@@ -92,38 +96,37 @@ Index adjacent_columns(const Table& table, Index j) {
 
 // Loads such columns by transposing square tiles, of the widest vector that fits. The last tile of each side
 // overlaps the one before it. Returns false if none fits.
-template <class Pack = simd::Pack>
+template <int Side = simd::kLanes>
 bool load_adjacent(const Table& table, const Column& head, Index first, const double* shift, MatrixOut out) {
-  using namespace Eigen::internal;
-  constexpr int kSide = unpacket_traits<Pack>::size;
-  const Index rows = out.rows(), cols = out.cols(), stride = out.outerStride();
-  if (std::min(rows, cols) < kSide) {
-    if constexpr (kSide <= 2) {
-      return false;
-    } else {
-      return load_adjacent<typename unpacket_traits<Pack>::half>(table, head, first, shift, out);
-    }
+  using TileRow = simd::Lanes<double, Side>;
+  const Index rows = out.rows();
+  const Index cols = out.cols();
+  if (std::min(rows, cols) < Side) {
+    if constexpr (Side > 2) return load_adjacent<Side / 2>(table, head, first, shift, out);
+    return false;
   }
+  // These are locals, so that the compiler knows that the stores below do not change them.
   double* const to = out.data();
-  const Table rows_only{0, {}, table.order, table.offset};  // a local, which the stores below cannot alias
+  const Index out_stride = out.outerStride();
+  const Table rows_only{0, {}, table.order, table.offset};
   const char* const start = bytes(head);
   const Index row_stride = head.stride;
-  constexpr Index kDistance = 8192;
-  const bool dense = !table.order && row_stride > 0 && row_stride <= 16 * cols;
-  for (Index down = 0; down < rows; down += kSide) {
-    const Index i = std::min(down, rows - kSide);
-    const double* from[kSide];
-    for (int k = 0; k < kSide; ++k) {
+  const bool dense = !table.order && row_stride > 0 && row_stride <= 2 * cols * Index{sizeof(double)};
+
+  for (Index down = 0; down < rows; down += Side) {
+    const Index i = std::min(down, rows - Side);
+    const double* from[Side];
+    for (int k = 0; k < Side; ++k) {
       from[k] = reinterpret_cast<const double*>(start + rows_only.source_row(first + i + k) * row_stride);
     }
-    for (Index across = 0; across < cols; across += kSide) {
-      const Index j = std::min(across, cols - kSide);
-      const Pack centre = ploadu<Pack>(shift + j);
-      if (dense) prefetch_ahead(from[0], sizeof(Pack) * kSide, kDistance + across * sizeof(Pack));
-      PacketBlock<Pack, kSide> tile;
-      for (int k = 0; k < kSide; ++k) tile.packet[k] = psub(ploadu<Pack>(from[k] + j), centre);
-      ptranspose(tile);
-      for (int k = 0; k < kSide; ++k) pstoreu(to + (j + k) * stride + i, tile.packet[k]);
+    for (Index across = 0; across < cols; across += Side) {
+      const Index j = std::min(across, cols - Side);
+      const TileRow centre = TileRow::load(shift + j);
+      TileRow tile[Side];
+      if (dense) prefetch_ahead(from[0], sizeof tile, kPrefetchBytes + across * sizeof(TileRow));
+      for (int k = 0; k < Side; ++k) tile[k] = TileRow::load(from[k] + j) - centre;
+      transpose(tile);
+      for (int k = 0; k < Side; ++k) store(to + (j + k) * out_stride + i, tile[k]);
     }
   }
   return true;
@@ -137,39 +140,42 @@ void Table::append(const MatrixIn& matrix) {
 }
 
 void Table::prefetch(Index first, Index count) const {
-  const char* last = nullptr;
+  std::uintptr_t last_fetched = 0;
   for (Index j = 0; j < cols(); ++j) {
     const Column& column = columns[j];
-    const bool ends_run = j + 1 == cols() || columns[j + 1].stride != column.stride;
-    const auto distance =
-        reinterpret_cast<std::uintptr_t>(column.values) - reinterpret_cast<std::uintptr_t>(last);
-    if (!column.values || (distance < kLine && !ends_run)) continue;  // on the lines of its neighbours
-    last = bytes(column);
-    const Index step = order ? 1 : std::max<Index>(kLine / std::max<Index>(std::abs(column.stride), 1), 1);
+    if (!column.values) continue;
+    // In a row-major matrix, most columns lie on the cache lines of their neighbours.
+    const auto address = reinterpret_cast<std::uintptr_t>(column.values);
+    const bool ends_matrix = j + 1 == cols() || columns[j + 1].stride != column.stride;
+    if (address - last_fetched < kCacheLineBytes && !ends_matrix) continue;
+    last_fetched = address;
+
+    const Index rows_per_line = kCacheLineBytes / std::max<Index>(std::abs(column.stride), 1);
+    const Index step = order ? 1 : std::max<Index>(rows_per_line, 1);
     for (Index i = first; i < first + count; i += step)
-      Eigen::internal::prefetch(last + source_row(i) * column.stride);
+      simd::prefetch(bytes(column) + source_row(i) * column.stride);
   }
 }
 
 void Table::load(Index first, const double* shift, MatrixOut block) const {
-  for (Index j = 0; j < block.cols();) {
+  assert(first >= 0 && first + block.rows() <= rows && block.cols() <= cols());
+  Index j = 0;
+  while (j < block.cols()) {
     const Index run = block.rows() < 2 ? 0 : std::min(adjacent_columns(*this, j), block.cols() - j);
-    if (run >= 2 && load_adjacent(*this, columns[j], first, shift + j, block.middleCols(j, run))) {
-      j += run;
-    } else {
-      load_column(*this, columns[j], first, block.rows(), shift[j], block.col(j).data());
-      ++j;
-    }
+    const bool loaded =
+        run >= 2 && load_adjacent(*this, columns[j], first, shift + j, block.middleCols(j, run));
+    if (!loaded) load_column(*this, columns[j], first, block.rows(), shift[j], block.col(j).data());
+    j += loaded ? run : 1;
   }
 }
 
 void copy_bytes(const void* from, void* to, Index bytes, int threads) {
-  constexpr Index kPiece = 1 << 17;
-  parallel_for((bytes + kPiece - 1) / kPiece, threads_for(2.0 * bytes, threads), [&] {
+  constexpr Index kPieceBytes = 1 << 17;
+  parallel_for((bytes + kPieceBytes - 1) / kPieceBytes, threads_for(2.0 * bytes, threads), [&] {
     return [&](Index piece) {
-      const Index first = piece * kPiece;
+      const Index first = piece * kPieceBytes;
       std::memcpy(static_cast<char*>(to) + first, static_cast<const char*>(from) + first,
-                  std::min(kPiece, bytes - first));
+                  std::min(kPieceBytes, bytes - first));
     };
   });
 }

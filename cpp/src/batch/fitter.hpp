@@ -1,4 +1,4 @@
-// One thread's means of making fits and recording them.
+// One thread's workspace for fitting parts of a problem and recording the results.
 #pragma once
 
 #include "leapfit/batch.hpp"
@@ -12,8 +12,9 @@ struct Fitter {
       : part(whole), factorize(whole), tolerance_(tolerance), out_(out) {}
 
   // Makes `part` the rows from `first` up to `end`.
-  const Problem& rows(Index first, Index end) {
-    part.table.offset = first, part.table.rows = end - first;
+  const Problem& select_rows(Index first, Index end) {
+    part.table.offset = first;
+    part.table.rows = end - first;
     return part;
   }
 
@@ -42,7 +43,9 @@ struct Fitter {
 // For `threads_for`: what a fit of this many rows costs. A small one is mostly overhead.
 inline double flops_of_fit(const Problem& problem, double rows) {
   const double design = problem.design();
-  return 2e4 + 2 * (rows + design) * (design + 4) * (2 * problem.table.cols() - design);
+  constexpr double kOverheadFlops = 2e4;
+  return kOverheadFlops +
+         2 * (rows + design) * (design + kOverheadColumns) * (2 * problem.table.cols() - design);
 }
 
 }  // namespace leapfit

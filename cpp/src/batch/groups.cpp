@@ -1,4 +1,5 @@
 // Fits that share no rows.
+#include <cassert>
 #include <numeric>
 
 #include "batch/fitter.hpp"
@@ -7,16 +8,53 @@
 namespace leapfit {
 namespace {
 
+constexpr Index kRunsPerThread = 64;
+// A group gets all threads to itself if it has more rows than this, and more than this share of a thread's.
+constexpr Index kLargeGroupRows = 50'000;
+constexpr double kLargeGroupShare = 0.25;
+
 // Calls visit(fitter, i) for each i < count. Threads take runs of fits, so they seldom share a cache line.
 template <class Visit>
 void for_each_fit(const Problem& problem, Index count, const VectorIn& tolerance, Solutions& out, int threads,
                   const Visit& visit) {
-  const Index runs = std::min<Index>(count, 64 * threads);
+  const Index runs = std::min(count, kRunsPerThread * threads);
   parallel_for(runs, threads, [&] {
     return [&, fitter = Fitter(problem, tolerance, out)](Index run) mutable {
       for (Index i = count * run / runs; i < count * (run + 1) / runs; ++i) visit(fitter, i);
     };
   });
+}
+
+// Group g has the rows order[starts[g]] up to order[starts[g + 1]]. `order` is empty if they are in order.
+struct GroupedRows {
+  Indices starts;
+  Indices order;
+
+  Index rows_in(Index g) const { return starts[g + 1] - starts[g]; }
+};
+
+GroupedRows group_rows(const Index* group, Index rows, Index groups) {
+  Indices starts(groups + 1);
+  if (std::is_sorted(group, group + rows)) {
+    for (Index g = 0; g < groups; ++g) {
+      const auto is_later = [g](Index next) { return next > g; };
+      starts[g + 1] = std::find_if(group + starts[g], group + rows, is_later) - group;
+    }
+    return {std::move(starts), {}};
+  }
+  // A counting sort, which keeps the order of the rows within each group.
+  for (Index i = 0; i < rows; ++i) {
+    assert(group[i] >= 0 && group[i] < groups);
+    ++starts[group[i]];
+  }
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  Indices order(rows);
+  for (Index i = rows - 1; i >= 0; --i) {
+    Index& place = starts[group[i]];
+    --place;
+    order[place] = i;
+  }
+  return {std::move(starts), std::move(order)};
 }
 
 }  // namespace
@@ -36,38 +74,25 @@ Solutions fit_batch(const Problem& first, Index count, const std::function<void(
 Solutions fit_groups(const Problem& problem, const Index* group, Index count, const VectorIn& tolerance,
                      Solutions::Extras extras, int threads) {
   const Index n = problem.table.rows;
-  Indices starts(count + 1), order;
+  const GroupedRows groups = group_rows(group, n, count);
   Problem sorted = problem;
-  if (std::is_sorted(group, group + n)) {
-    for (Index g = 0; g < count; ++g) {
-      starts[g + 1] =
-          std::find_if(group + starts[g], group + n, [g](Index next) { return next > g; }) - group;
-    }
-  } else {
-    for (Index i = 0; i < n; ++i) ++starts[group[i]];
-    std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    order.resize(n);
-    for (Index i = n - 1; i >= 0; --i) order[--starts[group[i]]] = i;
-    sorted.table.order = order.data();
-  }
+  if (!groups.order.empty()) sorted.table.order = groups.order.data();
 
   Solutions out(problem, count, extras);
   threads = threads_for(count * flops_of_fit(problem, static_cast<double>(n) / count), threads);
-  // A group that would keep one thread busy after the others had finished gets all of them.
-  const auto large = [&](Index g) {
-    return starts[g + 1] - starts[g] > std::max<Index>(n / (4 * threads), 50000);
-  };
   const auto fit = [&](Fitter& fitter, Index g, int its_threads) {
-    fitter.rows(starts[g], starts[g + 1]);
+    fitter.select_rows(groups.starts[g], groups.starts[g + 1]);
     fitter.fit_part(g, its_threads);
   };
+  // A large group would keep one thread busy after the others had finished, so those come last, one by one.
+  const Index most_rows = std::max(static_cast<Index>(kLargeGroupShare * n / threads), kLargeGroupRows);
   for_each_fit(sorted, count, tolerance, out, threads, [&](Fitter& fitter, Index g) {
     if (g + 1 < count)
-      sorted.table.prefetch(starts[g + 1], std::min(starts[g + 2] - starts[g + 1], kBlockRows));
-    if (!large(g)) fit(fitter, g, 1);
+      sorted.table.prefetch(groups.starts[g + 1], std::min(groups.rows_in(g + 1), kBlockRows));
+    if (groups.rows_in(g) <= most_rows) fit(fitter, g, 1);
   });
   for_each_fit(sorted, count, tolerance, out, 1, [&](Fitter& fitter, Index g) {
-    if (large(g)) fit(fitter, g, threads);
+    if (groups.rows_in(g) > most_rows) fit(fitter, g, threads);
   });
   return out;
 }
@@ -100,28 +125,28 @@ void predict_groups(const Table& table, const Index* group, const MatrixIn& shif
                     int threads) {
   const Index design = shift.rows() - responses;
   const Vector no_shift = Vector::Zero(table.cols());
-  for_each_block(table, no_shift.data(), 8.0 * centred_coef.rows(), threads, [&] {
+  for_each_block(table, no_shift.data(), 2.0 * kOverheadColumns * centred_coef.rows(), threads, [&] {
     return [&](Index first, const Block::View& rows) {
-      // Row i, or as many rows from i on as `sum` has lanes.
+      // Predicts response k for as many rows from i on as `sum` has lanes. They are in one group.
       const auto predict = [&](Index i, Index k, auto sum) {
-        using namespace Eigen::internal;
         using Values = decltype(sum);
         const double* centre = shift.col(group[first + i]).data();
         const double* coef = centred_coef.col(group[first + i]).data() + k * design;
-        const auto centred = [&](Index j) {
-          return psub(ploadu<Values>(rows.col(j).data() + i), pset1<Values>(centre[j]));
-        };
-        for (Index j = 0; j < design; ++j) sum = pmadd(centred(j), pset1<Values>(coef[j]), sum);
-        pstoreu(&fitted(first + i, k), padd(sum, pset1<Values>(centre[design + k])));
-        if (residuals.cols() > 0) pstoreu(&residuals(first + i, k), psub(centred(design + k), sum));
+        const auto centred = [&](Index j) { return Values::load(rows.col(j).data() + i) - centre[j]; };
+        for (Index j = 0; j < design; ++j) sum = add_product(sum, centred(j), coef[j]);
+        store(&fitted(first + i, k), sum + centre[design + k]);
+        if (residuals.cols() > 0) store(&residuals(first + i, k), centred(design + k) - sum);
       };
       for (Index k = 0; k < responses; ++k) {
-        for (Index i = 0; i < rows.rows();) {
+        Index i = 0;
+        while (i < rows.rows()) {
           const Index* const next = group + first + i;
           if (i + simd::kLanes <= rows.rows() && std::equal(next + 1, next + simd::kLanes, next)) {
-            predict(i, k, simd::all(0)), i += simd::kLanes;
+            predict(i, k, simd::Doubles(0.0));
+            i += simd::kLanes;
           } else {
-            predict(i++, k, 0.0);
+            predict(i, k, simd::Lanes<double, 1>(0.0));
+            ++i;
           }
         }
       }

@@ -1,3 +1,6 @@
+// The fit without each row: by closed forms, and by factoring again where those lose digits.
+#include <cassert>
+
 #include "leapfit/influence.hpp"
 #include "scaling.hpp"
 
@@ -23,31 +26,35 @@ class Refitter {
   }
 
   void run(int threads) {
+    assert(std::is_sorted(out_.refitted.begin(), out_.refitted.end()));
     Indices others;
     others.reserve(problem_.table.rows);
-    for (Index i = 0, next = 0; i < problem_.table.rows; ++i) {
-      if (next < length(out_.refitted) && out_.refitted[next] == i) {
-        ++next;
+    auto next_refitted = out_.refitted.begin();
+    for (Index i = 0; i < problem_.table.rows; ++i) {
+      if (next_refitted != out_.refitted.end() && *next_refitted == i) {
+        ++next_refitted;
       } else {
         others.push_back(i);
       }
     }
-    descend(factorize(only(others.data(), length(others)), threads), 0, length(out_.refitted));
+    refit_range(factorize(with_rows(others.data(), length(others)), threads), 0, length(out_.refitted));
   }
 
  private:
-  Problem only(const Index* rows, Index count) const {
+  Problem with_rows(const Index* rows, Index count) const {
     Problem part = problem_;
-    part.table.order = rows, part.table.rows = count;
+    part.table.order = rows;
+    part.table.rows = count;
     return part;
   }
 
   // `rest` is the factor of all rows but refitted[first..end).
-  void descend(const Factor& rest, Index first, Index end) {
-    if (end - first == 1) return settle(rest, first);
-    const Index middle = (first + end) / 2, *rows = out_.refitted.data();
-    descend(merge(rest, factorize(only(rows + middle, end - middle), 1)), first, middle);
-    descend(merge(rest, factorize(only(rows + first, middle - first), 1)), middle, end);
+  void refit_range(const Factor& rest, Index first, Index end) {
+    if (end - first == 1) return refit_row(rest, first);
+    const Index middle = (first + end) / 2;
+    const Index* rows = out_.refitted.data();
+    refit_range(merge(rest, factorize(with_rows(rows + middle, end - middle), 1)), first, middle);
+    refit_range(merge(rest, factorize(with_rows(rows + first, middle - first), 1)), middle, end);
   }
 
   // Spares the O(p^3) solve in the common case: a row that is the only one of its level.
@@ -59,11 +66,16 @@ class Refitter {
     return false;
   }
 
-  void settle(const Factor& rest, Index which) {
-    const Index i = out_.refitted[which], p = length(kept_);
+  // `rest` is the factor of all rows but refitted[which].
+  void refit_row(const Factor& rest, Index which) {
+    const Index i = out_.refitted[which];
+    const Index p = length(kept_);
     const Solution fit = plainly_singular(rest) ? Solution{} : solve(rest, tolerance_);
     if (fit.rank() < p) {
-      out_.hat[i] = 1, out_.slack[i] = 0, out_.residuals[i] = kNaN, out_.residual_norm[i] = residual_norm_;
+      out_.hat[i] = 1;
+      out_.slack[i] = 0;
+      out_.residuals[i] = kNaN;
+      out_.residual_norm[i] = residual_norm_;
       return;
     }
     Eigen::RowVectorXd row(p + 1);
@@ -98,19 +110,30 @@ LeaveOneOut leave_one_out(const Problem& problem, const Inverse& inverse, const 
   const bool saturated = nobs == length(kept);
   // In a perfect fit the residuals are rounding noise that need not add up to the RSS.
   const double per_norm = residual_norm > 0 ? 1 / residual_norm : 0;
+  // Only such noise can make more rows than this seem to hold nearly all of the RSS.
   const Index most_outliers = 2 * length(kept) + 2;
   Index outliers = 0;
 
   for (Index i = 0; i < n; ++i) {
-    const double w = problem.weight(i), hat = w == 0 ? 0 : saturated ? 1 : w * out.hat[i];
-    const double deleted = hat < 1 ? residuals[i] / (1 - hat) : kNaN;
-    const double remainder =
-        w == 0 || saturated ? 1 : 1 - w * (residuals[i] * per_norm) * (deleted * per_norm);
-    out.hat[i] = hat, out.slack[i] = 1 - hat, out.residuals[i] = deleted;
+    const double weight = problem.weight(i);
+    double hat = 0;
+    if (weight != 0) hat = saturated ? 1 : weight * out.hat[i];
+    const double deleted_residual = hat < 1 ? residuals[i] / (1 - hat) : kNaN;
+    double remainder = 1;  // the share of the RSS that is left without the row
+    if (weight != 0 && !saturated)
+      remainder = 1 - weight * (residuals[i] * per_norm) * (deleted_residual * per_norm);
+    out.hat[i] = hat;
+    out.slack[i] = 1 - hat;
+    out.residuals[i] = deleted_residual;
     out.residual_norm[i] = residual_norm * std::sqrt(std::max(remainder, 0.0));
     if (saturated) continue;
-    const bool outlier = remainder < kLeastRemainder && nobs > length(kept) + 1;
-    if (1 - hat < kLeastRemainder || (outlier && ++outliers <= most_outliers)) out.refitted.push_back(i);
+
+    if (1 - hat < kLeastRemainder) {
+      out.refitted.push_back(i);
+    } else if (remainder < kLeastRemainder && nobs > length(kept) + 1 && outliers < most_outliers) {
+      out.refitted.push_back(i);
+      ++outliers;
+    }
   }
 
   out.refitted_coef.setConstant(problem.design(), length(out.refitted), kNaN);

@@ -9,15 +9,16 @@ using namespace simd;
 
 // out = rows * factor, skipping the zeros above and below each column of a triangular factor. A general
 // product would spend as long packing a narrow block as multiplying it. Both blocks have padded columns.
-class Multiplier {
+class BandedProduct {
  public:
-  explicit Multiplier(Matrix factor) : factor_(std::move(factor)) {
+  explicit BandedProduct(Matrix factor) : factor_(std::move(factor)) {
     for (Index j = 0; j < factor_.cols(); j += kWidth) {
       const auto strip = factor_.middleCols(j, std::min<Index>(kWidth, factor_.cols() - j));
-      Index first = 0, end = strip.rows();
+      Index first = 0;
+      Index end = strip.rows();
       while (first < end && strip.row(first).isZero(0)) ++first;
       while (first < end && strip.row(end - 1).isZero(0)) --end;
-      spans_.emplace_back(first, end);
+      nonzero_rows_.emplace_back(first, end);
     }
   }
 
@@ -33,19 +34,21 @@ class Multiplier {
   }
 
  private:
-  static constexpr int kHeight = 2, kWidth = 6;
+  // A tile of the product has this many vectors and columns. Its sums fit in 16 registers.
+  static constexpr int kHeight = 2;
+  static constexpr int kWidth = 6;
 
   template <int Height, int Width>
   void tile(const Block::View& rows, Block::View& out, Index i, Index j) const {
-    Pack sums[Width][Height];
-    for (auto& column : sums) std::fill_n(column, Height, all(0));
-    const auto [first, end] = spans_[j / kWidth];
+    Doubles sums[Width][Height];
+    for (auto& column : sums) std::fill_n(column, Height, Doubles(0.0));
+    const auto [first, end] = nonzero_rows_[j / kWidth];
     for (Index k = first; k < end; ++k) {
-      Pack x[Height];
+      Doubles x[Height];
       for (int h = 0; h < Height; ++h) x[h] = load(rows.col(k).data() + i + h * kLanes);
       for (int c = 0; c < Width; ++c) {
-        const Pack f = all(factor_(k, j + c));
-        for (int h = 0; h < Height; ++h) sums[c][h] = madd(x[h], f, sums[c][h]);
+        const Doubles entry = factor_(k, j + c);
+        for (int h = 0; h < Height; ++h) sums[c][h] = add_product(sums[c][h], x[h], entry);
       }
     }
     for (int c = 0; c < Width; ++c) {
@@ -54,13 +57,14 @@ class Multiplier {
   }
 
   Matrix factor_;
-  std::vector<std::pair<Index, Index>> spans_;
+  std::vector<std::pair<Index, Index>>
+      nonzero_rows_;  // for each strip of kWidth columns: its rows that are not zero
 };
 
 // Turns shifted rows into the changes in the coefficients that they cause.
-class Changes {
+class CoefficientChanges {
  public:
-  Changes(const Inverse& inverse, const VectorIn& column_scale)
+  CoefficientChanges(const Inverse& inverse, const VectorIn& column_scale)
       : rank_(inverse.matrix.cols()), to_q_(inverse.matrix), from_q_(unshifted(inverse, column_scale)) {}
 
   // Returns a function of (rows, their scales) that overwrites the rows.
@@ -73,6 +77,7 @@ class Changes {
   }
 
  private:
+  // The map from a row of Q to the coefficients of the columns as the caller has them, without the shift.
   static Matrix unshifted(const Inverse& inverse, const VectorIn& column_scale) {
     Matrix map = inverse.matrix.transpose();
     if (inverse.intercept) map.col(0) -= (map * inverse.shift.head(map.cols())).eval();
@@ -80,14 +85,15 @@ class Changes {
   }
 
   Index rank_;
-  Multiplier to_q_, from_q_;
+  BandedProduct to_q_;
+  BandedProduct from_q_;
 };
 
 }  // namespace
 
 Vector unit_variances(const Table& design, const Inverse& inverse, int threads) {
   Vector variances = Vector::Zero(design.rows);
-  const Multiplier to_q(inverse.matrix);
+  const BandedProduct to_q(inverse.matrix);
   for_each_block(design, inverse.shift.data(), inverse.matrix.size(), threads, [&] {
     return
         [&, block = Block(design.rows, inverse.matrix.cols())](Index first, const Block::View& rows) mutable {
@@ -101,7 +107,7 @@ Vector unit_variances(const Table& design, const Inverse& inverse, int threads) 
 
 void coefficient_changes(const Table& design, const Inverse& inverse, const VectorIn& row_scale,
                          const VectorIn& column_scale, MatrixOut out, int threads) {
-  const Changes changes(inverse, column_scale);
+  const CoefficientChanges changes(inverse, column_scale);
   for_each_block(design, inverse.shift.data(), 2.0 * inverse.matrix.size(), threads, [&] {
     return [&, convert = changes.for_one_thread(design.rows)](Index first, const Block::View& rows) mutable {
       convert(rows, row_scale.segment(first, rows.rows()));
@@ -111,14 +117,18 @@ void coefficient_changes(const Table& design, const Inverse& inverse, const Vect
 }
 
 Matrix sandwich(const Table& design, const Inverse& inverse, const VectorIn& row_scale, int threads) {
-  const Index p = design.cols(), blocks = blocks_in(design.rows);
-  const Changes changes(inverse, Vector::Ones(p));
+  const Index p = design.cols();
+  const Index blocks = blocks_in(design.rows);
+  const CoefficientChanges changes(inverse, Vector::Ones(p));
   // The parts depend on the shape alone, so that the sum does not depend on the threads.
-  std::vector<Matrix> parts(std::clamp<Index>(design.rows / (kBlockRows + 8 * p), 1, 32), Matrix::Zero(p, p));
-  parallel_for(length(parts), threads_for(3.0 * design.rows * p * p, threads), [&] {
+  constexpr Index kMostParts = 32;
+  constexpr Index kRowsPerColumn = 8;  // so that the parts take far less memory than the data
+  const Index part_count = std::clamp<Index>(design.rows / (kBlockRows + kRowsPerColumn * p), 1, kMostParts);
+  std::vector<Matrix> parts(part_count, Matrix::Zero(p, p));
+  parallel_for(part_count, threads_for(3.0 * design.rows * p * p, threads), [&] {
     return [&, block = Block(design.rows, p),
             convert = changes.for_one_thread(design.rows)](Index part) mutable {
-      for (Index b = blocks * part / length(parts); b < blocks * (part + 1) / length(parts); ++b) {
+      for (Index b = blocks * part / part_count; b < blocks * (part + 1) / part_count; ++b) {
         const Index first = b * kBlockRows;
         auto rows = block.top(std::min(kBlockRows, design.rows - first));
         design.load(first, inverse.shift.data(), rows);
@@ -127,7 +137,7 @@ Matrix sandwich(const Table& design, const Inverse& inverse, const VectorIn& row
       }
     };
   });
-  for (Index part = 1; part < length(parts); ++part) parts[0] += parts[part];
+  for (Index part = 1; part < part_count; ++part) parts[0] += parts[part];
   return parts[0].selfadjointView<Eigen::Lower>();
 }
 

@@ -36,13 +36,14 @@ double summarize_weights(const Problem& problem, Factor& factor) {
 }
 
 // The median of each of a pack's lanes over an odd number of packs, which it reorders.
-simd::Pack median(simd::Pack* values, int count) {
-  simd::Pack largest = values[0];
+simd::Doubles median(simd::Doubles* values, int count) {
+  simd::Doubles largest = values[0];
   for (int end = count; end > count / 2; --end) {
     largest = values[end - 1];
     for (int i = 0; i < end - 1; ++i) {
-      const simd::Pack value = values[i];
-      values[i] = Eigen::internal::pmin(value, largest), largest = Eigen::internal::pmax(value, largest);
+      const simd::Doubles value = values[i];
+      values[i] = min(value, largest);
+      largest = max(value, largest);
     }
   }
   return largest;
@@ -232,12 +233,12 @@ void Factorizer::find_centre(const Problem& problem, double mean_weight, Vector&
   for (Index j = 1; j < centre.size(); j += simd::kLanes) {
     const Index lanes = std::min<Index>(simd::kLanes, centre.size() - j);
     double across[kMost][simd::kLanes];
-    simd::Pack packs[kMost];
+    simd::Doubles packs[kMost];
     for (int c = 0; c < simd::kLanes; ++c) {
       for (int k = 0; k < count; ++k) across[k][c] = sample_values_(k, j + std::min<Index>(c, lanes - 1));
     }
     for (int k = 0; k < count; ++k) packs[k] = simd::load(across[k]);
-    simd::store(across[0], median(packs, count));
+    store(across[0], median(packs, count));
     for (Index c = 0; c < lanes; ++c) centre[j + c] = across[0][c];
   }
 }

@@ -12,7 +12,7 @@ namespace leapfit {
 
 class QrUpdater {
  public:
-  static constexpr Index kTile = 12;
+  static constexpr Index kTile = 12;  // columns
 
   // For blocks of up to `rows` rows. Of the `cols` columns, the first `design` get reflectors.
   QrUpdater(Index rows, Index design, Index cols);
@@ -26,6 +26,7 @@ class QrUpdater {
   // Folds the tile that starts at `column` into r, after the tiles to its left.
   void update_tile(Index column, Matrix& r);
 
+  // Folds in all tiles.
   void update(Matrix& r) {
     for (Index column = first_tile_; column < r.cols(); column += kTile) update_tile(column, r);
   }
@@ -33,11 +34,16 @@ class QrUpdater {
   // Reflector k is I - tau v v', where v is `head` in row k of R and column k of the block below.
   struct Panel {
     static constexpr int kWidth = 4;
-    double head[kWidth], tau[kWidth], overlap[kWidth][kWidth];  // overlap[k][l] = v_k' v_l for l < k
+    double head[kWidth];
+    double tau[kWidth];
+    double overlap[kWidth][kWidth];  // overlap[k][l] = v_k' v_l for l < k
   };
+  static_assert(kTile % Panel::kWidth == 0, "A panel must lie within one tile");
 
  private:
-  Index design_, padded_rows_ = 0, first_tile_ = 0;
+  Index design_;
+  Index padded_rows_ = 0;
+  Index first_tile_ = 0;
   Block block_;
   std::vector<Panel> panels_;
 };

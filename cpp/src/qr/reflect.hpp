@@ -21,8 +21,10 @@ inline void reflect_first_column(MatrixOut block) {
   const Index tail = height_of(block.col(0)) - 1;
   if (tail == 0) return;
   auto v = block.col(0).segment(1, tail);
-  const double first = block(0, 0), norm = -std::copysign(std::sqrt(first * first + v.squaredNorm()), first);
-  const double head = first - norm, tau = 1 / (norm * head);
+  const double first = block(0, 0);
+  const double norm = -std::copysign(std::sqrt(first * first + v.squaredNorm()), first);
+  const double head = first - norm;
+  const double tau = 1 / (norm * head);
   for (Index j = 1; j < block.cols(); ++j) {
     auto below = block.col(j).segment(1, tail);
     const double step = tau * (head * block(0, j) + v.dot(below));

@@ -1,11 +1,16 @@
-// Floors on the RSS of a node's subsets. docs/search.md proves each.
+// Lower bounds on the RSS of a node's subsets. docs/search.md proves each.
+//
+// A NaN, as from overflow on nearly dependent columns, can only weaken a bound.
 #pragma once
 
 #include "search/node.hpp"
 
 namespace leapfit::search {
 
-// Replaces the value of each column by the sum over its term, or if sizes count columns by the mean.
+// Room for an entry for each column of a node that has H, with padding to whole vectors of any type.
+inline constexpr int kPaddedColumns = kMostInverseColumns + kCacheLineBytes / sizeof(float);
+
+// Replaces the value of each column by the sum over its term, or by the mean if sizes count columns.
 class GroupAggregator {
  public:
   explicit GroupAggregator(const SearchSpace& space) : space_(space), totals_(space.rules.count()) {}
@@ -21,23 +26,29 @@ class GroupAggregator {
   std::vector<Total> totals_;  // by term
 };
 
-// A floor of the form: a base, plus a price for each term that is dropped. The cheapest drops give its least.
+// A bound of the form: a base, plus a price for each term that is dropped. It is least for the cheapest
+// terms.
 class Prices {
  public:
   // Where to write a price for each column, before calling `sort`.
   double* values() { return values_; }
   const double* values() const { return values_; }
-  // The quick sort rounds prices down by up to a ten-thousandth.
+  // Sorts the prices and adds them up. For speed, it rounds each down by up to a ten-thousandth.
   void sort(const Node& node, double base);
 
-  double lower_bound(int dropped) const { return floors_[dropped]; }
-  // No subset with `dropped` drops reaches `limit` without a column dearer than this...
-  double keep_above(int dropped, double limit) const { return limit - floors_[dropped - 1]; }
-  // ...or with a column cheaper than this.
-  double drop_below(int dropped, double limit) const { return floors_[dropped + 1] - limit; }
+  // For the subsets whose size is `dropped` less than that of all the node's terms.
+  double lower_bound(int dropped) const {
+    assert(dropped >= 0 && dropped < kPaddedColumns);
+    return lower_bounds_[dropped];
+  }
+  // To get under `limit`, such a subset must keep every column whose price is above this.
+  double keep_above(int dropped, double limit) const { return limit - lower_bound(dropped - 1); }
+  // And it must drop every column whose price is below this.
+  double drop_below(int dropped, double limit) const { return lower_bound(dropped + 1) - limit; }
 
  private:
-  alignas(64) double values_[kMostInverseColumns + 16], floors_[kMostInverseColumns + 16];
+  alignas(kCacheLineBytes) double values_[kPaddedColumns];
+  alignas(kCacheLineBytes) double lower_bounds_[kPaddedColumns];
 };
 
 // The drop bound. Column i costs z_i^2 / r_i, where z_i^2 is the cost of dropping it alone, and the coupling

@@ -1,17 +1,18 @@
-// Storage that is aligned for vectors.
+// A std::vector that starts on a cache line, so that no load of a vector register straddles two.
 #pragma once
 
 #include <new>
 #include <vector>
 
 #include "pages.hpp"
+#include "simd.hpp"
 
 namespace leapfit::search {
 
 template <class T>
-struct Allocator {
+struct AlignedAllocator {
   using value_type = T;
-  static constexpr std::align_val_t kAlignment{64};
+  static constexpr std::align_val_t kAlignment{simd::kCacheLineBytes};
 
   T* allocate(std::size_t count) {
     void* const start = ::operator new(count * sizeof(T), kAlignment);
@@ -20,14 +21,14 @@ struct Allocator {
   }
   void deallocate(T* start, std::size_t) { ::operator delete(start, kAlignment); }
 
-  Allocator() = default;
+  AlignedAllocator() = default;
   template <class U>
-  Allocator(const Allocator<U>&) {}
-  bool operator==(const Allocator&) const { return true; }
-  bool operator!=(const Allocator&) const { return false; }
+  AlignedAllocator(const AlignedAllocator<U>&) {}
+  bool operator==(const AlignedAllocator&) const { return true; }
+  bool operator!=(const AlignedAllocator&) const { return false; }
 };
 
 template <class T>
-using Buffer = std::vector<T, Allocator<T>>;
+using Buffer = std::vector<T, AlignedAllocator<T>>;
 
 }  // namespace leapfit::search

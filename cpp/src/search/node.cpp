@@ -5,56 +5,75 @@
 namespace leapfit::search {
 namespace {
 
-constexpr int kStep = Doubles::kCount;
-constexpr int kVectors = 12;        // with an entry per column; the first two are the diagonals
-constexpr int kColumnsPerSize = 4;  // allowed for in the shift: four times the need, and four columns a term
+// The storage starts with this many vectors that have an entry for each column. The diagonals come first.
+constexpr int kVectors = 12;
+constexpr int kDiagonals = 2;
+
+// Without H, the shift allows for this many times the eliminations expected, and this many columns a term.
+constexpr int kEliminationMargin = 4;
+constexpr int kColumnsPerTerm = 4;
+// A pivot or an RSS is trusted if it is this many times the shift.
 constexpr double kLeastPivotShifts = 1e3;
+// A column surely adds to the rank if its remainder is this many times the rank rule's allowance.
 constexpr double kLeastPivotNoises = 100;
 
-// Writes the matrix without row and column `at`, whose place the last ones take. With a pivot, which is in
-// the new order, it also subtracts pivot pivot' times `inverse`. `to` may be `from`.
+using MatrixView = Eigen::Map<Matrix, 0, Eigen::OuterStride<>>;
+using VectorView = Eigen::Map<Vector>;
+
+// Writes the matrix without row and column `at`, whose place the last ones take. To eliminate, it also
+// subtracts pivot pivot' times `inverse`, where `pivot` is in the new order. `to` may be `from`.
 template <bool Eliminate>
 void shrink(const double* from, Index from_stride, double* to, Index to_stride, int last, int at,
             const double* pivot, double inverse) {
-  const auto rows = [&](auto vectors) {
+  const auto write_rows = [&](auto vectors) {
     for (int i = 0; i < last; ++i) {
       const double* source = from + (i == at ? last : i) * from_stride;
       double* target = to + i * to_stride;
       const double times = Eliminate ? pivot[i] * inverse : 0;
       const double moved = Eliminate ? source[last] - times * pivot[at] : source[last];
-      for (int j = 0; j < vectors * kStep; j += kStep) {
-        store(target + j,
-              Eliminate ? less_product(load(source + j), times, load(pivot + j)) : load(source + j));
+      for (int j = 0; j < vectors * kLanes; j += kLanes) {
+        const Doubles entries = load(source + j);
+        store(target + j, Eliminate ? less_product(entries, times, load(pivot + j)) : entries);
       }
       target[at] = moved;
     }
   };
   constexpr int kMostUnrolled = 8;
-  const int vectors = padded<double>(last) / kStep;
-  vectors > kMostUnrolled ? rows(vectors) : simd::with_constant<kMostUnrolled>(vectors, rows);
+  const int vectors = padded<double>(last) / kLanes;
+  if (vectors > kMostUnrolled) {
+    write_rows(vectors);
+  } else {
+    with_constant<kMostUnrolled>(vectors, write_rows);
+  }
 }
 
+// The same without elimination, for a matrix that stays where it is: only one row and one column change.
 void omit_in_place(double* matrix, Index stride, int last, int at) {
   const double* moved = matrix + last * stride;
-  for (int j = 0; j < last; j += kStep) store(matrix + at * stride + j, load(moved + j));
+  for (int j = 0; j < last; j += kLanes) store(matrix + at * stride + j, load(moved + j));
   for (int i = 0; i < last; ++i) matrix[i * stride + at] = moved[i];
   matrix[at * stride + at] = moved[last];
 }
 
 }  // namespace
 
+// Points the vectors and matrices into the storage, which grows if it must.
 void Node::lay_out() {
   stride = padded<double>(std::max(count, 1));
   const Index area = Index{count} * stride;
-  const Index needed = kVectors * stride + (1 + has_inverse) * area + Floats::kCount;  // reads may run over
+  const int matrices = has_inverse ? 2 : 1;
+  const Index needed = kVectors * stride + matrices * area + Floats::kCount;  // a read may pass the last row
   if (length(storage_) < needed) storage_.resize(needed);
   double* next = storage_.data();
   for (double** vector :
        {&gram.diagonal, &inverse_gram.diagonal, &gram.products, &inverse_gram.products, &column_mask,
-        &column_sizes, &weights, &coupling, &duals[0], &duals[1], &ids_, &pivot_}) {
-    *vector = next, next += stride;
+        &column_sizes, &weights, &coupling, &duals[kLowEnd], &duals[kHighEnd], &column_ids_, &pivot_row_}) {
+    *vector = next;
+    next += stride;
   }
-  gram.matrix = next, inverse_gram.matrix = next + area;
+  assert(next == storage_.data() + kVectors * stride);
+  gram.matrix = next;
+  inverse_gram.matrix = next + area;
 }
 
 void Node::build(const SearchSpace& space, const ProjectedProblem& problem, const Basis& basis,
@@ -67,42 +86,54 @@ void Node::build(const SearchSpace& space, const ProjectedProblem& problem, cons
   has_inverse = basis.has_inverse();
   unit = problem.response_norm;
   margin = basis.margin;
+  choose_margins(space, problem, most_added);
+
+  storage_.clear();
+  lay_out();
+  std::fill_n(storage_.data(), kDiagonals * stride, 1.0);
+  for (int i = 0; i < count; ++i) {
+    const bool starts_term = problem.starts[problem.places[i]] == i;
+    column_ids_[i] = static_cast<double>(problem.columns[i]);
+    column_mask[i] = 1;
+    column_sizes[i] = space.sized_by_rank() || starts_term;
+  }
+
+  build_gram(problem, stop);
+  inverse_gram.rss = basis.least_norm * basis.least_norm;
+  if (!has_inverse) return;
+  build_inverse_gram(basis);
+  decorrelate_terms(space.rules);
+}
+
+// Sets `shift` and `least_pivot`.
+void Node::choose_margins(const SearchSpace& space, const ProjectedProblem& problem, int most_added) {
   // Without H, only the columns that are added are ever eliminated.
-  const int most_eliminated = kColumnsPerSize * most_added * (space.rules.grouped() ? kColumnsPerSize : 1);
+  const int most_eliminated = kEliminationMargin * most_added * (space.rules.grouped() ? kColumnsPerTerm : 1);
   shift = diagonal_shift(has_inverse ? count : std::min(count, most_eliminated));
   least_pivot = kLeastPivotShifts * shift;
   // With H, no column is aliased. Without it, one may be, and the rank must not count it.
   if (!has_inverse && space.structured() && space.sized_by_rank()) {
     least_pivot = std::max(least_pivot, std::pow(kLeastPivotNoises * problem.most_noise.maxCoeff(), 2));
   }
+}
 
-  storage_.clear();
-  lay_out();
-  std::fill_n(storage_.data(), 2 * stride, 1.0);
-  for (int i = 0; i < count; ++i) {
-    ids_[i] = static_cast<double>(problem.columns[i]);
-    column_mask[i] = 1;
-    column_sizes[i] = space.sized_by_rank() || problem.starts[problem.places[i]] == i;
-  }
-
-  using Entries = Eigen::Map<Vector>;
-  const auto matrix_of = [&](const GramSystem& side) {
-    return Eigen::Map<Matrix, 0, Eigen::OuterStride<>>(side.matrix, count, count,
-                                                       Eigen::OuterStride<>(stride));
-  };
+void Node::build_gram(const ProjectedProblem& problem, const StopToken& stop) {
   const auto columns = problem.unit.leftCols(count);
-  write_gram(columns, matrix_of(gram), stop);
-  matrix_of(gram).diagonal() *= 1 - shift;
-  Entries(gram.diagonal, count) = matrix_of(gram).diagonal();
-  Entries(gram.products, count).noalias() = columns.transpose() * problem.response();
+  MatrixView matrix(gram.matrix, count, count, Eigen::OuterStride<>(stride));
+  write_gram(columns, matrix, stop);
+  matrix.diagonal() *= 1 - shift;
+  VectorView(gram.diagonal, count) = matrix.diagonal();
+  VectorView(gram.products, count).noalias() = columns.transpose() * problem.response();
   gram.rss = problem.response().squaredNorm() - shift;
-  inverse_gram.rss = basis.least_norm * basis.least_norm;
-  if (!has_inverse) return;
-  matrix_of(inverse_gram) = basis.inverse_gram;
-  Entries(inverse_gram.diagonal, count) = basis.inverse_gram.diagonal();
-  Entries(inverse_gram.products, count) = basis.coef;
+}
+
+// The basis has already raised the diagonal.
+void Node::build_inverse_gram(const Basis& basis) {
+  assert(count <= kMostInverseColumns && basis.inverse_gram.rows() == count);
+  MatrixView(inverse_gram.matrix, count, count, Eigen::OuterStride<>(stride)) = basis.inverse_gram;
+  VectorView(inverse_gram.diagonal, count) = basis.inverse_gram.diagonal();
+  VectorView(inverse_gram.products, count) = basis.coef;
   inverse_gram.rss -= shift;
-  decorrelate_terms(space.rules);
 }
 
 std::vector<std::vector<int>> Node::wide_terms(const TermRules& rules) const {
@@ -128,100 +159,124 @@ void Node::decorrelate_terms(const TermRules& rules) {
 
 // Gaussian elimination among the term's rows, which the columns then mirror.
 void Node::decorrelate(const std::vector<int>& positions) {
-  GramSystem& side = inverse_gram;
-  const auto row_of = [&](int at) { return side.matrix + Index{at} * stride; };
+  assert(has_inverse);
+  GramSystem& system = inverse_gram;
   for (auto pivot = positions.begin(); pivot != positions.end(); ++pivot) {
-    const double* source = row_of(*pivot);
+    const double* source = row(system, *pivot);
     for (auto later = pivot + 1; later != positions.end(); ++later) {
-      double* target = row_of(*later);
+      double* target = row(system, *later);
       const double times = target[*pivot] / source[*pivot];
-      for (int j = 0; j < count; j += kStep)
+      for (int j = 0; j < count; j += kLanes) {
         store(target + j, less_product(load(target + j), load(source + j), times));
-      side.products[*later] -= times * side.products[*pivot];
+      }
+      system.products[*later] -= times * system.products[*pivot];
       for (double* dual : duals) dual[*pivot] += times * dual[*later];
     }
   }
   for (const int at : positions) {
-    double* own = row_of(at);
-    side.diagonal[at] = own[at] * (1 + shift);
+    double* own = row(system, at);
+    system.diagonal[at] = own[at] * (1 + shift);  // covers the rounding in what is set to zero
     for (const int other : positions) own[other] = 0;
-    own[at] = side.diagonal[at];
-    for (int i = 0; i < count; ++i) row_of(i)[at] = own[i];
+    own[at] = system.diagonal[at];
+    for (int i = 0; i < count; ++i) row(system, i)[at] = own[i];
   }
 }
 
+// Copies everything but the matrices.
 void Node::copy_vectors(const Node& from) {
+  assert(this != &from);
   static_cast<NodeState&>(*this) = from;
-  gram.rss = from.gram.rss, inverse_gram.rss = from.inverse_gram.rss;
+  gram.rss = from.gram.rss;
+  inverse_gram.rss = from.inverse_gram.rss;
   lay_out();
-  for (int j = 0; j < stride; j += kStep) {
-    for (int v = 0; v < kVectors; ++v)
+  for (int j = 0; j < stride; j += kLanes) {
+    for (int v = 0; v < kVectors; ++v) {
       store(&storage_[v * stride + j], load(&from.storage_[v * from.stride + j]));
+    }
   }
 }
 
 void Node::copy(const Node& from) {
   copy_vectors(from);
   for (int i = 0; i < count; ++i) {
-    std::copy_n(from.row(from.gram, i), stride, gram.matrix + Index{i} * stride);
-    if (has_inverse)
-      std::copy_n(from.row(from.inverse_gram, i), stride, inverse_gram.matrix + Index{i} * stride);
+    std::copy_n(from.row(from.gram, i), stride, row(gram, i));
+    if (has_inverse) std::copy_n(from.row(from.inverse_gram, i), stride, row(inverse_gram, i));
   }
 }
 
+// Each matrix is written straight from that of `from`, so making a child costs no separate copy.
 void Node::fix(const Node& from, int at) {
+  assert(at >= 0 && at < from.count);
   if (this != &from) copy_vectors(from);
-  size += column_sizes[at] > 0;
-  if (!has_inverse) {
-    coupling_valid = false;
-  } else if (coupling_valid) {
-    const double *h = from.row(from.inverse_gram, at), weight = weights[at];
-    for (int j = 0; j < count; j += kStep) {
-      store(coupling + j, load(coupling + j) - max(0.0, load(weights + j) * load(h + j) * weight));
-    }
-  }
-  imprecise |= !(gram.diagonal[at] > least_pivot);
-  remove(from, at, imprecise ? nullptr : &Node::gram, has_inverse ? &Node::inverse_gram : nullptr, -1);
-  imprecise |= !(gram.rss > kLeastPivotShifts * shift);
+  if (column_sizes[at] > 0) ++size;
+  if (!has_inverse) coupling_valid = false;
+  if (coupling_valid) uncouple(from.row(from.inverse_gram, at), at);
+
+  if (!(gram.diagonal[at] > least_pivot)) imprecise = true;
+  const double inverse = imprecise ? 0 : eliminate_from_vectors(gram, from.row(from.gram, at), at, -1);
+  remove_from_vectors(at);
+  if (has_inverse) omit_from_matrix(inverse_gram, from.inverse_gram.matrix, from.stride, at);
+  if (imprecise) return;
+  shrink<true>(from.gram.matrix, from.stride, gram.matrix, stride, count, at, pivot_row_, inverse);
+  if (!(gram.rss > kLeastPivotShifts * shift)) imprecise = true;
 }
 
 void Node::drop(int at) {
-  coupling_valid &= !has_inverse;
-  remove(*this, at, has_inverse && !imprecise ? &Node::inverse_gram : nullptr, &Node::gram, 1);
+  assert(at >= 0 && at < count);
+  // Without H, the couplings can only fall, so the old ones still give a bound.
+  if (has_inverse) coupling_valid = false;
+
+  const bool eliminate = has_inverse && !imprecise;
+  const double inverse = eliminate ? eliminate_from_vectors(inverse_gram, row(inverse_gram, at), at, 1) : 0;
+  remove_from_vectors(at);
+  omit_from_matrix(gram, gram.matrix, stride, at);
+  if (!eliminate) return;
+  shrink<true>(inverse_gram.matrix, stride, inverse_gram.matrix, stride, count, at, pivot_row_, inverse);
 }
 
-void Node::remove(const Node& from, int at, GramSystem Node::* eliminated, GramSystem Node::* omitted,
-                  double sign) {
-  free_size -= column_sizes[at] > 0;
-  const int last = count - 1;
-  double inverse = 0;
-  if (eliminated) {
-    GramSystem& side = this->*eliminated;
-    const double* source = from.row(from.*eliminated, at);
-    inverse = 1 / side.diagonal[at];
-    const double times = side.products[at] * inverse;
-    side.rss += sign * times * side.products[at];
-    for (int j = 0; j < count; j += kStep) {
-      const Doubles entry = load(source + j) * load(column_mask + j);
-      store(pivot_ + j, entry);
-      store(side.products + j, less_product(load(side.products + j), entry, times));
-      store(side.diagonal + j, less_product(load(side.diagonal + j), entry, entry * inverse));
-    }
+// Takes a column's part out of the drop bound's couplings, given its row of H.
+inline void Node::uncouple(const double* inverse_row, int at) {
+  const double weight = weights[at];
+  for (int j = 0; j < count; j += kLanes) {
+    const Doubles correlation = load(weights + j) * load(inverse_row + j) * weight;
+    store(coupling + j, load(coupling + j) - max(0.0, correlation));
   }
+}
+
+// One step of Gaussian elimination on all of a system but its matrix. The RSS falls for a sign of -1 and
+// rises for 1. Keeps the pivot's row for the matrix, and returns the inverse of the pivot.
+inline double Node::eliminate_from_vectors(GramSystem& system, const double* pivot_row, int at,
+                                           double rss_sign) {
+  const double inverse = 1 / system.diagonal[at];
+  const double times = system.products[at] * inverse;
+  system.rss += rss_sign * times * system.products[at];
+  for (int j = 0; j < count; j += kLanes) {
+    const Doubles entry = load(pivot_row + j) * load(column_mask + j);
+    store(pivot_row_ + j, entry);
+    store(system.products + j, less_product(load(system.products + j), entry, times));
+    store(system.diagonal + j, less_product(load(system.diagonal + j), entry, entry * inverse));
+  }
+  return inverse;
+}
+
+// Moves the last column's entries to `at`, and leaves padding in their place.
+inline void Node::remove_from_vectors(int at) {
+  if (column_sizes[at] > 0) --free_size;
+  --count;
+  assert(free_size >= 0 && free_size <= count);
   for (int v = 0; v < kVectors; ++v) {
     double* vector = &storage_[v * stride];
-    vector[at] = vector[last], vector[last] = v < 2;
+    vector[at] = vector[count];
+    vector[count] = v < kDiagonals ? 1 : 0;
   }
-  count = last;
+}
 
-  if (omitted && this == &from) {
-    omit_in_place((this->*omitted).matrix, stride, last, at);
-  } else if (omitted) {
-    shrink<false>((from.*omitted).matrix, from.stride, (this->*omitted).matrix, stride, last, at, nullptr, 0);
-  }
-  if (eliminated) {
-    shrink<true>((from.*eliminated).matrix, from.stride, (this->*eliminated).matrix, stride, last, at, pivot_,
-                 inverse);
+// After `remove_from_vectors`: the system's matrix becomes `source` without row and column `at`.
+inline void Node::omit_from_matrix(GramSystem& system, const double* source, int source_stride, int at) {
+  if (source == system.matrix) {
+    omit_in_place(system.matrix, stride, count, at);
+  } else {
+    shrink<false>(source, source_stride, system.matrix, stride, count, at, nullptr, 0);
   }
 }
 

@@ -7,10 +7,8 @@
 namespace leapfit::search {
 namespace {
 
-constexpr int kStep = Doubles::kCount;
-
 // The price at which the perspective relaxation is indifferent to keeping a column.
-double marginal_price(const Node& node) { return node.levels[0] * node.levels[0]; }
+double marginal_price(const Node& node) { return node.thresholds[kLowEnd] * node.thresholds[kLowEnd]; }
 
 }  // namespace
 
@@ -68,8 +66,8 @@ Tree::Branch Tree::enumerate(Node& node, int most_added) {
     const int added = node.lo - node.size;
     if (added > most_added || !Enumerator::can_add(node, added)) break;
     if (added == 3) work_ += Index{node.count} * node.count * node.count / 16;
-    const int at = enumerator_.screen(node, added, node.gram.rss - limits_[node.lo]);
-    if (at != Enumerator::kNone) return at;
+    const Branch branch = enumerator_.screen(node, added, node.gram.rss - limits_[node.lo]);
+    if (branch) return branch;
     if (enumerator_.survivors().empty()) continue;
     if (rank_is_unknown) return enumerator_.survivors()[0][0];
     offer_survivors(node, added);
@@ -101,12 +99,12 @@ void Tree::close_sizes(Node& node, const Prices& prices) const {
 void Tree::close_sizes_by_perspective(Node& node) {
   for (int priced = -1; node.open() && priced != node.lo;) {
     priced = node.lo;
-    perspective_.price(node, 0, limits_[priced], prices_[0]);
+    perspective_.price(node, kLowEnd, limits_[priced], prices_[0]);
     close_sizes(node, prices_[0]);
   }
   for (int priced = -1; Perspective::prices_both_ends(node) && priced != node.hi;) {
     priced = node.hi;
-    perspective_.price(node, 1, limits_[priced], prices_[1]);
+    perspective_.price(node, kHighEnd, limits_[priced], prices_[1]);
     close_sizes(node, prices_[1]);
   }
 }
@@ -140,7 +138,7 @@ void Tree::choose_scale_and_bound(Node& node) {
   perspective_.choose_scale(node);
 
   node.lo = middle;
-  perspective_.price(node, 0, limits_[middle], prices_[0]);
+  perspective_.price(node, kLowEnd, limits_[middle], prices_[0]);
   node.lo = lo;
   price_drops(node, aggregator_, prices_[1]);
   const double drop_gap = std::max(bound_gap(node, prices_[1], middle), 0.0);
@@ -167,7 +165,7 @@ bool Tree::score_by_prices(const Node& node) {
 
   const GramSystem& side = node.inverse_gram;
   Doubles found = 0.0;
-  for (int j = 0; j < node.count; j += kStep) {
+  for (int j = 0; j < node.count; j += kLanes) {
     const Doubles first = load(prices_[0].values() + j);
     const Doubles other = load(prices_[second].values() + j);
     const Doubles coef = load(side.products + j);
@@ -201,14 +199,14 @@ bool Tree::fix_by_prices(Node& node) {
 // The best column to branch on is costly to drop, and also holds back the prices of others.
 void Tree::score_branches(const Node& node) {
   const int count = node.count;
-  for (int j = 0; j < count; j += kStep) {
+  for (int j = 0; j < count; j += kLanes) {
     const Doubles product = load(node.gram.products + j);
     const Doubles gain = product * product / max(load(node.gram.diagonal + j), node.shift);
     Doubles score = gain;
     if (node.perspective) {
       const Doubles inverse = 1.0 / load(node.inverse_gram.diagonal + j);
       const Doubles coef = load(node.inverse_gram.products + j);
-      const Doubles relaxed = load(perspective_.coefficients(0) + j) * inverse;
+      const Doubles relaxed = load(perspective_.coefficients(kLowEnd) + j) * inverse;
       score = relaxed * relaxed * sqrt(add_product(gain, coef, coef * inverse));
     } else if (node.has_inverse) {
       const Doubles z = load(node.inverse_gram.products + j) * load(node.weights + j);
@@ -247,9 +245,9 @@ int Tree::branch_strongly(const Node& node) {
   const auto work_in_trial = [&] {
     trial_.lo = size;
     trial_.hi = size;
-    perspective_.price(trial_, 0, limits_[size], prices_[0]);
+    perspective_.price(trial_, kLowEnd, limits_[size], prices_[0]);
     perspective_.choose_scale(trial_);
-    perspective_.price(trial_, 0, limits_[size], prices_[0]);
+    perspective_.price(trial_, kLowEnd, limits_[size], prices_[0]);
     return std::pow(std::max(bound_gap(trial_, prices_[0], size), 0.0), 3);
   };
   int best = position_of_largest(scores_.data(), node.count);

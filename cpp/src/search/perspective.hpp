@@ -1,4 +1,4 @@
-// The perspective bound, from inverse_gram. If I - H is positive semidefinite, then for any vector u and
+// The perspective bound, which needs H. If I - H is positive semidefinite, then for any vector u and
 // g = u - H u, dropping a set of columns leaves an RSS of at least
 //
 //     RSS - u'g + the sum over the set of (beta_i + g_i)^2.
@@ -8,6 +8,7 @@
 #pragma once
 
 #include "search/bounds.hpp"
+#include "search/diagonal_bound.hpp"
 
 namespace leapfit::search {
 
@@ -15,32 +16,39 @@ class Perspective {
  public:
   Perspective(Index columns, GroupAggregator& aggregator);
 
-  // Over a few sizes, the prices for the lowest serve for all.
-  static bool prices_both_ends(const Node& node) { return node.hi - node.lo >= 4; }
+  static bool prices_both_ends(const Node& node) {
+    return node.hi - node.lo + 1 >= tuning::kSizesForBothEnds;
+  }
 
-  // Improves u for the node's lowest (end 0) or highest (end 1) open size, until the floor passes `limit` or
-  // seems unable to, and prices the columns with it. Each step is one product with H.
-  void price(Node& node, int end, double limit, Prices& prices);
+  // Improves u for the node's lowest or highest open size, until the bound passes `limit` or seems unable to,
+  // and prices the columns with it. Each step is one product with H.
+  void price(Node& node, End end, double limit, Prices& prices);
 
-  // Rescales H, to give most room to the columns that the last calls of `price` left undecided.
+  // Rescales H, so that the bound is tightest for the columns that the last calls of `price` left undecided.
   // About m^3 / 6 multiply-adds.
   void choose_scale(Node& node);
 
   // After `price`: the coefficients of the relaxed solution.
-  const double* coefficients(int end) const { return coefficients_[end]; }
+  const double* coefficients(End end) const { return coefficients_[end]; }
 
  private:
-  static constexpr int kRank = 8, kMost = kMostInverseColumns;
-
-  void find_diagonal(const Node& node, int width, int sweeps);
-  bool dominates(int count, int width);
+  double evaluate_dual(const Node& node, End end, double* prices);
+  void aggregate_terms(const Node& node, double* prices);
+  double propose_dual(Node& node, End end, double base, const double* prices);
+  void start_from_unit_diagonal(Node& node);
 
   GroupAggregator& aggregator_;
-  alignas(64) double reflected_[kMost], sizes_[kMost], next_[kMost], shares_[2][kMost],
-      coefficients_[2][kMost];
-  alignas(64) float importance_[kMost], diagonal_[kMost];
-  Buffer<float> single_, factor_, vectors_;
-  Buffer<float> directions_;  // by column of the design: where the last tuning left its vector
+  DiagonalBound diagonal_bound_;
+
+  // These have an entry for each column.
+  alignas(kCacheLineBytes) double reflected_[kMostInverseColumns];   // v = 2 (beta + g) - u
+  alignas(kCacheLineBytes) double magnitudes_[kMostInverseColumns];  // |v|, or its length over the term
+  alignas(kCacheLineBytes) double next_dual_[kMostInverseColumns];
+  alignas(
+      kCacheLineBytes) double shares_[2][kMostInverseColumns];  // by End: how far it is in the relaxed model
+  alignas(kCacheLineBytes) double coefficients_[2][kMostInverseColumns];  // by End
+  alignas(kCacheLineBytes) double scale_[kMostInverseColumns];
+  alignas(kCacheLineBytes) float importance_[kMostInverseColumns];
 };
 
 }  // namespace leapfit::search

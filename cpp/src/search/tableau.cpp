@@ -7,7 +7,6 @@
 namespace leapfit::search {
 namespace {
 
-constexpr int kStep = Doubles::kCount;
 // Sweeping out a member whose variance inflation is above this would cancel most digits.
 constexpr double kMostInflation = 1e7;
 
@@ -38,7 +37,7 @@ bool Tableau::add(int column, double least_pivot) {
   const double* products = gram_->column(column).data();
   const auto product_with = [&](int place) { return products[members_[place]]; };
   combine_rows(rows_.data(), width_, size(), width_, product_with, pivot_.data());
-  for (int j = 0; j < width_; j += kStep) store(&pivot_[j], load(products + j) - load(&pivot_[j]));
+  for (int j = 0; j < width_; j += kLanes) store(&pivot_[j], load(products + j) - load(&pivot_[j]));
   for (int place = 0; place < size(); ++place) pivot_[members_[place]] = row(place)[column];
   const double inverse = sweep(column, 1);
 
@@ -46,7 +45,7 @@ bool Tableau::add(int column, double least_pivot) {
   is_out_[column] = 0;
   rows_.resize(Index{size()} * width_);
   double* const own = writable_row(size() - 1);
-  for (int j = 0; j < width_; j += kStep) store(own + j, load(&pivot_[j]) * inverse);
+  for (int j = 0; j < width_; j += kLanes) store(own + j, load(&pivot_[j]) * inverse);
   own[column] = -inverse;
   return true;
 }
@@ -117,14 +116,14 @@ double Tableau::sweep(int column, double sign) {
   const double inverse = 1 / diagonal_[column];
   const auto update = [&](double* entries) {
     const double times = entries[column] * inverse;
-    for (int j = 0; j < width_; j += kStep) {
+    for (int j = 0; j < width_; j += kLanes) {
       store(entries + j, less_product(load(entries + j), load(&pivot_[j]), times));
     }
     entries[column] = sign * times;
   };
   for (int place = 0; place < size(); ++place) update(writable_row(place));
   update(response_.data());
-  for (int j = 0; j < width_; j += kStep) {
+  for (int j = 0; j < width_; j += kLanes) {
     store(&diagonal_[j], less_product(load(&diagonal_[j]), load(&pivot_[j]), load(&pivot_[j]) * inverse));
   }
   diagonal_[column] = -inverse;
@@ -135,7 +134,7 @@ double Tableau::sweep(int column, double sign) {
 std::optional<Tableau::Addition> Tableau::best_addition(const double* leaving, double times, double inverse,
                                                         double needed) {
   Doubles most = needed;
-  for (int j = 0; j < width_; j += kStep) {
+  for (int j = 0; j < width_; j += kLanes) {
     const Doubles coef = load(leaving + j);
     const Doubles product = add_product(load(&response_[j]), coef, times);
     const Doubles remainder = add_product(load(&diagonal_[j]), coef, coef * inverse);

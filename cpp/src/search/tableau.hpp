@@ -2,8 +2,8 @@
 // where rounding can only cost a good model, as all are fitted again by QR.
 #pragma once
 
-#include "search/lanes.hpp"
 #include "search/projected_problem.hpp"
+#include "search/vector_loops.hpp"
 
 namespace leapfit::search {
 

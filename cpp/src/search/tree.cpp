@@ -225,7 +225,7 @@ void Tree::raise_root_bounds(bool strongly) {
   perspective_.choose_scale(trial_);
   for (; trial_.open() && !shared_.stop.requested(); ++trial_.lo) {
     const double limit = rss_limit(shared_.incumbents.cutoff(trial_.lo), node.unit, node.margin);
-    perspective_.price(trial_, 0, limit, prices_[0]);
+    perspective_.price(trial_, kLowEnd, limit, prices_[0]);
     raise(trial_.lo);
   }
 }

@@ -104,12 +104,51 @@ inline constexpr double kAdoptShare = 0.75;
 inline constexpr double kKeepShare = 0.9;
 inline constexpr double kSharePerColumn = 0.004;
 
+// Over fewer open sizes than this, the perspective bound's prices for the lowest serve for all.
+inline constexpr int kSizesForBothEnds = 5;
+// Enumeration lists at most this many sets to be fitted. If more survive, the tree branches.
+inline constexpr int kMostSurvivors = 4;
+// The triples of more columns than this take long enough to read the stop token on the way.
+inline constexpr int kLongEnumerationColumns = 256;
+
 // Strong branching bounds both children of this many columns, in nodes of this many columns whose gap is
 // worth this many marginal prices.
 inline constexpr int kStrongBranchingTrials = 8;
 inline constexpr int kStrongBranchingLeastColumns = 36;
 inline constexpr int kStrongBranchingMostColumns = 100;
 inline constexpr double kStrongBranchingGap = 9;
+
+// The perspective bound's dual vector.
+
+// It takes at most this many steps from the parent's vector, or from zero. Each goes this share of the way.
+inline constexpr int kMostDualSteps = 6;
+inline constexpr int kMostFirstDualSteps = 12;
+inline constexpr double kDualDamping = 0.6;
+// It gives up if this many more steps like the last would not close the size.
+inline constexpr double kDualPatience = 8;
+// Newton's method for the threshold ends after this many steps, or at a relative step below this.
+inline constexpr int kMostThresholdSteps = 10;
+inline constexpr double kThresholdTolerance = 0.35;
+// Its slope is raised by this much, since it may be zero, and its relative steps are kept in this range.
+inline constexpr double kThresholdExtraSlope = 0.5;
+inline constexpr double kLeastThresholdStep = -0.5;
+inline constexpr double kMostThresholdStep = 0.33;
+
+// The perspective bound's scale.
+
+// The power iteration uses vectors of this rank, for this many sweeps from the last scale, or from none.
+inline constexpr int kScaleRank = 8;
+inline constexpr int kScaleSweeps = 10;
+inline constexpr int kFirstScaleSweeps = 30;
+// A shift of the spectrum and momentum, both relative to the diagonal, speed it up.
+inline constexpr float kScaleShift = 0.4f;
+inline constexpr float kScaleMomentum = 0.2f;
+// The weight of a column that the relaxation has decided on. It may be undecided further down the tree.
+inline constexpr float kLeastImportance = 0.04f;
+// Until it is proved, the diagonal grows by a share that starts here, is multiplied by this, and ends here.
+inline constexpr float kFirstScaleGrowth = 0.02f;
+inline constexpr float kScaleGrowthFactor = 1.5f;
+inline constexpr float kMostScaleGrowth = 1e3f;
 
 // Local search.
 
