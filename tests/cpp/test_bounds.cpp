@@ -77,7 +77,7 @@ TEST_CASE("the perspective bound holds at every stage of its dual vector and its
       for (; tracked.free.size() > 2; tracked.decide_at_random(random)) {
         node.lo = node.size + 1 + random.below(node.free_size / 2);
         node.hi = node.size + node.free_size - 1;
-        for (const int end : {0, 1}) {
+        for (const End end : {kLowEnd, kHighEnd}) {
           // The first limit stops it at once, and the second makes it go on for as long as it gains.
           for (const double limit : {0.0, least_rss(setup, tracked, fits, end ? node.hi : node.lo)}) {
             perspective.price(node, end, limit, prices);
@@ -108,7 +108,7 @@ TEST_CASE("both bounds on drops are all but exact for orthogonal columns") {
     tracked.node.lo = size;
     tracked.node.hi = size;
     perspective.choose_scale(tracked.node);
-    perspective.price(tracked.node, 0, least, prices);
+    perspective.price(tracked.node, kLowEnd, least, prices);
     CHECK_GT(prices.lower_bound(data.term_count() - size), 0.97 * least);
   }
 }
@@ -183,7 +183,7 @@ int check_screen(const Data& data, const SearchSetup& setup, const TrackedNode& 
   const std::vector<TrueFit> fits = additions(data, tracked, added);
   int listed = 0;
   for (Index last = 0; last < std::min(kCutoffs, length(fits)); ++last) {
-    if (enumerator.screen(tracked.node, added, gain_of(tracked, fits[last])) != Enumerator::kNone) continue;
+    if (enumerator.screen(tracked.node, added, gain_of(tracked, fits[last]))) continue;
     ++listed;
     for (Index i = 0; i <= last; ++i) REQUIRE(survives(enumerator, tracked, added, fits[i]));
   }
@@ -218,7 +218,7 @@ TEST_CASE("the screen leaves nothing if no set gains enough") {
     Enumerator enumerator(setup.space, setup.stop);
     for (int added = 1; Enumerator::can_add(tracked.node, added); ++added) {
       const double needed = 1.001 * gain_of(tracked, additions(data, tracked, added)[0]);
-      CHECK_EQ(enumerator.screen(tracked.node, added, needed), Enumerator::kNone);
+      CHECK_FALSE(enumerator.screen(tracked.node, added, needed));
       CHECK(enumerator.survivors().empty());
     }
   }
