@@ -38,7 +38,8 @@ class Result(Stored, ABC):
 
     def formatted(self, decimals: Decimals = None) -> pd.DataFrame:
         """The table with its numbers as text, not escaped. `decimals` is as in `to_html`."""
-        return pd.DataFrame(self._shown().formatted(self.table, decimals))
+        cells: pd.DataFrame = self._shown().formatted(self.table, decimals)
+        return cells
 
     def to_html(self, decimals: Decimals = None) -> str:
         """The table as HTML, right-aligned, with every name escaped.

@@ -39,10 +39,10 @@ def round_to(x: Number, decimals: int) -> Number:
     """R's `round`: the nearer neighbour as doubles measure it, so 0.15 can tie where Python's sees none."""
     if not x or not math.isfinite(x):
         return x
-    if decimals > 308:
+    if decimals > sys.float_info.max_10_exp:
         return round(x, decimals)
     scale, size = _power_of_ten(decimals), abs(x)
-    if size * scale >= 1e15:
+    if size * scale >= 10**sys.float_info.dig:
         return x
     steps = math.floor(size * scale)
     below, above = steps / scale, (steps + 1) / scale
@@ -66,7 +66,9 @@ def format_column(values: Sequence[Number], digits: int = 7) -> list[str]:
     Fixed notation wins unless scientific notation is narrower.
     """
     rounded = f"%.{digits - 1}e"
-    whole, decimals, significant, exponent_width, sign_width, word_width = 1, 0, 1, 4, 0, 0
+    whole, decimals = 1, 0  # the places that fixed notation needs before and after the point
+    sign_width, significant, exponent_width = 0, 1, 4  # and what scientific notation needs
+    word_width = 0  # of NA, NaN and Inf
     for x in values:
         if x is None or not math.isfinite(x):
             word_width = max(word_width, len(non_finite_text(x)))
@@ -82,12 +84,9 @@ def format_column(values: Sequence[Number], digits: int = 7) -> list[str]:
         if x < 0:
             sign_width = 1
             before_point += 1
-        if before_point > whole:
-            whole = before_point
-        if needed - power - 1 > decimals:
-            decimals = needed - power - 1
-        if needed > significant:
-            significant = needed
+        whole = max(whole, before_point)
+        decimals = max(decimals, needed - power - 1)
+        significant = max(significant, needed)
         if len(exponent) > 3:
             exponent_width = 5
     fixed_width = whole + decimals + (decimals > 0)

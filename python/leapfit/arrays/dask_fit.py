@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from dask.base import compute
 from dask.delayed import Delayed, delayed
 
+from leapfit._arguments import as_flag
 from leapfit.arrays import containers, inputs, labels
 from leapfit.arrays.dask_blocks import (
     Argument,
@@ -44,7 +45,7 @@ def factor_of(
     X is a Dask array or data frame; `y` and `weights` may also be in memory. `threads` is for each task, and
     is 1 by default, since Dask runs tasks side by side.
     """
-    intercept = inputs.as_flag("intercept", intercept)
+    intercept = as_flag("intercept", intercept)
     settings = _Settings(
         intercept, None if tol is None else inputs.checked_tol(tol), thread_count(threads, 0)
     )

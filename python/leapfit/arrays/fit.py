@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, Self, over
 import numpy as np
 
 from leapfit import _core, _stored
+from leapfit._arguments import as_flag
 from leapfit.arrays import inputs, labels
 from leapfit.arrays.columns import Column, Columns
 from leapfit.arrays.estimable import blank_undetermined
@@ -105,10 +106,10 @@ def ols(
         return factor.solve(several=np.ndim(y) == 2)._named(inputs.column_names(X))
     x, response, w = inputs.checked_rows(X, y, weights)
     n, p = x.shape
-    intercept = inputs.as_flag("intercept", intercept)
+    intercept = as_flag("intercept", intercept)
     if p == 0 and not isinstance(X, Columns):  # a formula may have no terms at all
         inputs.as_intercept(intercept, x)
-    copy = n * p <= _MOST_ENTRIES_COPIED if copy is None else inputs.as_flag("copy", copy)
+    copy = n * p <= _MOST_ENTRIES_COPIED if copy is None else as_flag("copy", copy)
     if isinstance(x, np.ndarray):
         x = _copied(x, threads) if copy else x.view()  # the caller cannot set a view's shape and dtype
     elif copy:

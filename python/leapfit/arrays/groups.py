@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from leapfit import _core, _stored
+from leapfit._arguments import as_flag
 from leapfit._stored.tables import array_from_state, array_state
 from leapfit.arrays import containers, inputs, labels
 from leapfit.arrays.estimable import blank_undetermined
@@ -63,7 +64,7 @@ def ols_by(
     containers.check_dask_pairing({"X": X, "y": y, "weights": weights, "by": by})
     X, by = containers.as_data("X", X), _key_data(by)
     rows = inputs.as_rows(X, y, weights)
-    intercept, vcov = inputs.as_intercept(intercept, rows.x), inputs.as_flag("vcov", vcov)
+    intercept, vcov = inputs.as_intercept(intercept, rows.x), as_flag("vcov", vcov)
     n, p = rows.x.shape
     inputs.refuse_other_labels(X=X, y=y, weights=weights, by=by)
     group, keys = _number_groups(_as_keys(by, n))

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from numbers import Integral, Real
+from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 
 from leapfit import _core
+from leapfit._arguments import as_flag
 from leapfit.arrays import containers
 from leapfit.arrays.columns import Column, Columns
 from leapfit.arrays.containers import is_dask as is_dask
@@ -199,20 +200,6 @@ def as_intercept(intercept: object, x: Predictors) -> bool:
     if not as_flag("intercept", intercept) and x.shape[1] == 0:
         raise ValueError(f"X has no columns (its shape is {x.shape}) and intercept is False: nothing to fit")
     return bool(intercept)
-
-
-def as_flag(name: str, value: object) -> bool:
-    if value is True or value is False:
-        return value
-    if not isinstance(value, int | np.bool | np.integer) or value not in (True, False):
-        raise ValueError(f"{name} must be True or False, not {value!r}")
-    return bool(value)
-
-
-def as_count(name: str, value: object, least: int = 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, (int, Integral)) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
-    return int(value)
 
 
 def as_mask(name: str, chosen: ArrayLike, count: int) -> NDArray[np.bool]:

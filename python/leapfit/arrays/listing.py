@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from leapfit import _core
+from leapfit._arguments import as_count
 from leapfit.arrays import inputs
 from leapfit.arrays.ranking import Ranking
 from leapfit.arrays.runtime import thread_count
@@ -35,7 +36,7 @@ def list_subsets(factor: RFactor, rules: TermRules, max_size: int | None) -> Sub
         factor=factor[:6],
         tolerance=factor.tolerance,
         terms=rules.core_terms,
-        max_size=rules.largest_size(None if max_size is None else inputs.as_count("max_size", max_size, 0)),
+        max_size=rules.largest_size(None if max_size is None else as_count("max_size", max_size, 0)),
         most_models=most_models(factor),
     )
     if listing is None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from leapfit import _core
+from leapfit._arguments import as_count, as_flag
 from leapfit.arrays import inputs
 from leapfit.arrays.runtime import thread_count
 from leapfit.arrays.stack import Fits
@@ -46,13 +47,13 @@ def rolling_ols(
         Entry i is for the window that ends with row i. The first ``min_rows - 1`` entries are NaN.
     """
     rows = inputs.as_rows(X, y, weights)
-    intercept, vcov = inputs.as_intercept(intercept, rows.x), inputs.as_flag("vcov", vcov)
+    intercept, vcov = inputs.as_intercept(intercept, rows.x), as_flag("vcov", vcov)
     n, p = rows.x.shape
-    window = None if window is None else inputs.as_count("window", window)
+    window = None if window is None else as_count("window", window)
     if min_rows is None:
         name, least = "window", window or min(p + intercept, n)
     else:
-        name, least = "min_rows", inputs.as_count("min_rows", min_rows)
+        name, least = "min_rows", as_count("min_rows", min_rows)
     if window and least > window:
         raise ValueError(f"min_rows is {least}, but a window has only {window} rows")
     if least > n:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from leapfit import _core, _stored
+from leapfit._arguments import as_count, as_flag
 from leapfit.arrays import containers, inputs, labels
 from leapfit.arrays.factor import RFactor
 from leapfit.arrays.inputs import Rows
@@ -57,8 +58,8 @@ class RunningQR(_stored.Stored):
     def __init__(
         self, n_columns: int, *, intercept: bool = True, tol: float | None = None, threads: int | None = None
     ) -> None:
-        self.intercept = inputs.as_flag("intercept", intercept)
-        self.n_columns = inputs.as_count("n_columns", n_columns, least=1 - self.intercept)
+        self.intercept = as_flag("intercept", intercept)
+        self.n_columns = as_count("n_columns", n_columns, least=1 - self.intercept)
         self._tol = None if tol is None else inputs.checked_tol(tol)
         self._threads = None if threads is None else thread_count(threads)
         self._lock = Lock()

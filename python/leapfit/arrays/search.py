@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from leapfit import _core
+from leapfit._arguments import as_flag
 from leapfit.arrays import inputs, wide
 from leapfit.arrays.factor import RFactor
 from leapfit.arrays.progress import Progress, Reporter, warn_caller
@@ -110,7 +111,7 @@ def best_subsets(
         factor = factor_of(X, y, weights, intercept, tol, threads)
     else:
         rows = inputs.as_rows(X, y, weights)
-        intercept = inputs.as_flag("intercept", intercept)
+        intercept = as_flag("intercept", intercept)
         wide.refuse_too_many_columns(rows.x.shape[1], method)
         factor = RFactor.of(
             rows, intercept, inputs.as_tolerance(tol, rows.x, intercept), thread_count(threads)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
 
-from leapfit.arrays import inputs
+from leapfit._arguments import as_count
 from leapfit.arrays.progress import Progress
 from leapfit.arrays.ranking import Criterion, checked_criterion, non_negative
 
@@ -47,11 +47,11 @@ class SearchOptions:
         if not (self.progress is None or isinstance(self.progress, bool) or callable(self.progress)):
             raise ValueError(f"progress must be None, True, False or a function, not {self.progress!r}")
         checked: dict[str, object] = {
-            "nbest": inputs.as_count("nbest", self.nbest),
+            "nbest": as_count("nbest", self.nbest),
             "gap": non_negative("gap", self.gap),
         }
         if self.max_size is not None:
-            checked["max_size"] = inputs.as_count("max_size", self.max_size, 0)
+            checked["max_size"] = as_count("max_size", self.max_size, 0)
         if self.criterion is not None:
             checked["criterion"] = checked_criterion(self.criterion)
         if self.time_limit is not None:

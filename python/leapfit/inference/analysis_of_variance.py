@@ -28,8 +28,7 @@ from leapfit.inference.sums_of_squares import (
     of_effects,
     residual_squares,
 )
-from leapfit.model import FormulaFit
-from leapfit.model.model import checked_model
+from leapfit.model import FormulaFit, checked_model
 
 _SAME = 1e-12  # the relative difference within which two computations of a response or weight agree
 

@@ -5,25 +5,21 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from leapfit._arguments import checked_number
+from leapfit._arguments import as_count, as_flag, checked_number
 from leapfit._labels import name_index
 from leapfit._results import Result
 from leapfit._rformat.names import abbreviate
 from leapfit.arrays.distributions import f_upper_tail, t_two_sided
 from leapfit.arrays.fit import ols
-from leapfit.arrays.inputs import as_count, as_flag
 from leapfit.inference.sums_of_squares import is_perfect
-from leapfit.model.model import checked_model
+from leapfit.model import FormulaFit, checked_model
 from leapfit.stats.hypothesis_test import HypothesisTest
-
-if TYPE_CHECKING:
-    from leapfit.model import FormulaFit
 
 
 def bptest(model: FormulaFit, studentize: bool = True) -> HypothesisTest:

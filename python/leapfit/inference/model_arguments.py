@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from leapfit.model import FormulaFit
-from leapfit.model.model import checked_model
+from leapfit.model import FormulaFit, checked_model
 
 
 def with_data(model: object, data: Any, functions: Mapping[str, Any] | None) -> FormulaFit:

@@ -15,8 +15,7 @@ from leapfit.inference.recoding import for_testing
 from leapfit.inference.scopes import Scope, addable, droppable, own_terms, scope_terms, without
 from leapfit.inference.sums_of_squares import Squares, dropped_squares, f_test, residual_squares
 from leapfit.inference.term_moves import Move, ScopeFactor, Submodel, leaving
-from leapfit.model import FormulaFit
-from leapfit.model.model import checked_model
+from leapfit.model import FormulaFit, checked_model
 
 
 def drop1(model: FormulaFit, scope: Scope | None = None, *, k: float = 2) -> AnovaTable:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -13,22 +13,13 @@ from numpy.typing import NDArray
 
 from leapfit._arguments import one_of
 from leapfit._results import Result, number_frame
-from leapfit._rformat.numbers import (
-    Number,
-    NumberColumns,
-    nan_as_missing,
-)
+from leapfit._rformat.numbers import Number, NumberColumns, nan_as_missing
 from leapfit.arrays.distributions import t_two_sided
 from leapfit.arrays.sandwich import robust_std_err
 from leapfit.arrays.statistics import pred_r_squared
 from leapfit.inference.sums_of_squares import f_test, is_perfect, model_squares, residual_squares
-from leapfit.model.model import checked_model
+from leapfit.model import FormulaFit, checked_model
 from leapfit.stats.quantiles import quartiles
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from leapfit.model import FormulaFit
 
 _MOST_DF_LISTED = 5  # with more degrees of freedom, R shows the residuals' quartiles
 COEFFICIENT_COLUMNS = ("Estimate", "Std. Error", "t value", "Pr(>|t|)")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import textwrap
 from collections.abc import Mapping, Sequence
+from itertools import cycle, islice
 from typing import Any, NamedTuple, TypeVar
 
 from matplotlib import pyplot
@@ -12,11 +13,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
+from leapfit._arguments import one_of
+
 T = TypeVar("T")
 AnyFigure = Figure | SubFigure
 
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}  # for any text that holds a user's name
 GREY, BLUE, ORANGE, RED = "#737373", "#0072b2", "#e69f00", "#d55e00"
+REFERENCE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "label": "_reference"}  # a line to compare with
+WIDTH, HEIGHT = 6.4, 4.4  # of a figure with one panel, in inches
 MAX_PANELS = 36
 MAX_SERIES = 20
 
@@ -37,18 +42,18 @@ def styles(count: int, what: str) -> list[Style]:
     """A style for each of several series. `what` names them in the error if there are too many."""
     if count > MAX_SERIES:
         raise ValueError(f"{what} would need {count:,} styles, and a figure can tell {MAX_SERIES} apart")
-    return [Style(_COLORS[i % 7], _MARKERS[i % 7], _DASHES[i % 6]) for i in range(count)]
+    return list(islice(map(Style, cycle(_COLORS), cycle(_MARKERS), cycle(_DASHES)), count))
 
 
 def new_figure(width: float, height: float) -> Figure:
     return pyplot.figure(figsize=(width, height), layout=ConstrainedLayoutEngine(h_pad=0.07, w_pad=0.07))
 
 
-def axes(ax: Axes | None) -> Axes:
-    """The caller's axes, or those of a new figure."""
+def axes(ax: Axes | None, width: float = 0, height: float = 0) -> Axes:
+    """The caller's axes, or those of a new figure of at least this size."""
     if ax is not None and not isinstance(ax, Axes):
         raise TypeError(f"ax must be one matplotlib Axes, not {type(ax).__name__}")
-    return new_figure(6.4, 4.4).add_subplot() if ax is None else ax
+    return new_figure(max(width, WIDTH), max(height, HEIGHT)).add_subplot() if ax is None else ax
 
 
 def figure(fig: AnyFigure | None, width: float, height: float) -> AnyFigure:
@@ -74,11 +79,8 @@ def panels(fig: AnyFigure | None, count: int, argument: str) -> tuple[AnyFigure,
 
 
 def chosen(argument: str, name: object, options: Mapping[str, T]) -> T:
-    if not isinstance(name, str) or name not in options:
-        raise ValueError(
-            f"{argument} must be one of {', '.join(map(repr, list(options)[:20]))}, not {name!r}"
-        )
-    return options[name]
+    one_of(argument, name, options)
+    return options[str(name)]
 
 
 def wrapped(text: str, width: int = 40) -> str:

@@ -12,8 +12,7 @@ from matplotlib.patches import Patch
 
 from leapfit._arguments import checked_number
 from leapfit.formula.values import Floats
-from leapfit.model import FormulaFit
-from leapfit.model.model import checked_model
+from leapfit.model import FormulaFit, checked_model
 from leapfit.plot import marks
 from leapfit.plot.canvas import (
     BLUE,
@@ -35,8 +34,10 @@ from leapfit.plot.variables import Surface, Variable, counted, predictor_columns
 Bands = Literal["confidence", "prediction", "both"] | None
 Models = Sequence[FormulaFit] | Mapping[str, FormulaFit]
 
-_GRID = 200
-_SHADE = 0.2
+_GRID = 200  # points on a curve
+_MESH = 15  # lines each way on a surface
+_CELLS_3D = 40  # to a side of the grid that thins the points of a 3-D figure
+_SHADE = 0.2  # the opacity of a band
 _DOTTED: dict[str, Any] = {"linestyle": ":", "linewidth": 1}
 _BANDS: dict[str, list[Any]] = {
     "confidence": ["confidence"],
@@ -53,9 +54,8 @@ def _horizontal(model: FormulaFit, x: str | None, other: str | None = None) -> V
     if not names:
         raise ValueError(f"{model.formula} has no predictor to draw against: name a column")
     variables = (Variable(model, name) for name in names)
-    return next((variable for variable in variables if not variable.levels), None) or Variable(
-        model, names[0]
-    )
+    numeric = next((variable for variable in variables if not variable.levels), None)
+    return numeric or Variable(model, names[0])
 
 
 def _grid(models: Sequence[FormulaFit], x: Variable, origin: bool) -> Floats:
@@ -110,8 +110,7 @@ class _Bands:
 
 def _finish(ax: Axes, x: Variable, y_name: str, caption: str, origin: bool = False) -> Axes:
     if origin:
-        for rule in (ax.axhline, ax.axvline):
-            rule(0, color=GREY, linewidth=0.8, label="_reference")
+        marks.zero_lines(ax)
         ax.update_datalim([(0, 0)])
         ax.autoscale_view()
     name_axes(ax, x.name, y_name, caption)
@@ -157,17 +156,16 @@ def fit(
         Whether to draw axes through 0.
     ax : Axes, optional
     """
-    (y_name, y), across = response(model), _horizontal(model, x, by)
+    y_name, y = response(model)
+    across = _horizontal(model, x, by)
     groups = None if by is None else Variable(model, by, as_levels=True)
     by = groups.name if groups else None
     surface = Surface(model, [across, groups] if groups else [across], at)
     looks = styles(len(groups.levels) if groups else 1, f"by={by!r}")
     bands = _Bands(surface, interval, level, weight)
-    grid, places, own = (
-        _grid([model], across, origin),
-        across.place(across.values),
-        counted(model, model.fitted),
-    )
+    grid = _grid([model], across, origin)
+    places = across.place(across.values)
+    own = counted(model, model.fitted)
     ax = axes(ax)
     if segments:
         rows = marks.visible_rows([places, y], cells=100)
@@ -216,7 +214,8 @@ def fits(models: Models, x: str | None = None, *, origin: bool = False, ax: Axes
         raise ValueError(f"the models have different responses, {y_name} and {min(others)}: use fit_panels")
     x = _horizontal(next(filter(predictor_columns, every), every[0]), x).name
     across = Variable(every[0], x)
-    grid, looks = _grid(every, across, origin), styles(len(every), "models")
+    grid = _grid(every, across, origin)
+    looks = styles(len(every), "models")
     surfaces = [Surface(model, [across], None) for model in every]
     ax = axes(ax)
     marks.points(ax, across.place(across.values), y)
@@ -274,7 +273,8 @@ def interaction(
         notes = [" (mean − sd)", " (mean)", " (mean + sd)"]
     else:
         settings, notes = np.asarray(values, np.float64), [""] * len(values)
-    looks, grid = styles(len(settings), f"by={by!r}"), across.grid(_GRID)
+    looks = styles(len(settings), f"by={by!r}")
+    grid = across.grid(_GRID)
     bands = _Bands(surface, interval, level, weight)
     ax = axes(ax)
     entries = []
@@ -303,22 +303,23 @@ def plane(
         raise TypeError('ax must be an Axes with projection="3d"')
     first = _horizontal(model, x1, x2)
     second = _horizontal(model, x2, first.name)
-    surface, (y_name, y) = Surface(model, [first, second], at), response(model)
-    u, v = np.meshgrid(first.grid(15), second.grid(15))
+    surface = Surface(model, [first, second], at)
+    y_name, y = response(model)
+    u, v = np.meshgrid(first.grid(_MESH), second.grid(_MESH))
     mesh = surface(u.ravel(), v.ravel()).reshape(u.shape)
-    rows = marks.visible_rows([first.values, second.values, y], cells=40)
+    rows = marks.visible_rows([first.values, second.values, y], cells=_CELLS_3D)
     y, below = y[rows], surface(first.values[rows], second.values[rows])
     a, b = first.place(first.values[rows]), second.place(second.values[rows])
     ax = new_figure(6.4, 5.4).add_subplot(projection="3d") if ax is None else ax
     ax.plot_wireframe(
         first.place(u), second.place(v), mesh, color=BLUE, linewidth=0.5, label="_fit", zorder=3
     )
-    if len(rows) <= 300:
+    if len(rows) <= marks.FEW_POINTS:
         gaps = np.full(len(rows), np.nan)
         drops = (np.c_[top, bottom, gaps].ravel() for top, bottom in ((a, a), (b, b), (y, below)))
         ax.plot(*drops, color=GREY, linewidth=0.6, label="_segments")
     for side, fill in ((~(y < below), "full"), (y < below, "none")):
-        marks.points(ax, a[side], b[side], y[side], cells=40, fillstyle=fill)
+        marks.points(ax, a[side], b[side], y[side], cells=_CELLS_3D, fillstyle=fill)
     name_axes(ax, first.name, second.name, surface.caption)
     ax.set_zlabel(wrapped(y_name), labelpad=8, **LITERAL)
     ax.locator_params(nbins=5)

@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from scipy.special import ndtri
 
+from leapfit._arguments import as_list
 from leapfit.formula.values import Categorical, Floats
-from leapfit.model import FormulaFit
-from leapfit.model.model import checked_model
+from leapfit.model import FormulaFit, checked_model
 from leapfit.plot.canvas import BLUE, GREY, RED, AnyFigure, axes, chosen, name_axes, panels
 from leapfit.plot.lowess import lowess
 from leapfit.plot.marks import label_rows, largest, outlined, points, reference_line
@@ -22,6 +22,9 @@ Kind = Literal["raw", "standardized", "studentized"]
 
 _COOK_LEVELS = (0.5, 1.0)
 _MOST_DIVIDERS = 26
+_ROUNDING = 1e-13  # a relative spread of x that is only rounding, and gets no smooth curve
+_SAME_LEVERAGE = 1e-10  # the relative spread within which a design is balanced
+_FULL_LEVERAGE = 1 - 1e-9  # counts as 1
 
 
 def _residuals(model: FormulaFit, kind: Kind) -> tuple[str, Floats]:
@@ -37,7 +40,7 @@ def _residuals(model: FormulaFit, kind: Kind) -> tuple[str, Floats]:
 
 def _smooth(ax: Axes, x: Floats, y: Floats) -> None:
     x, y = lowess(x, y)
-    if len(x) > 1 and np.ptp(x) > 1e-13 * np.abs(x).max():  # not if x differs only by rounding
+    if len(x) > 1 and np.ptp(x) > _ROUNDING * np.abs(x).max():
         ax.plot(x, y, color=RED, linewidth=1.5, label="_smooth", **outlined(ax))
 
 
@@ -99,7 +102,7 @@ def qq(model: FormulaFit, *, kind: Kind = "standardized", labels: int = 3, ax: A
     extreme = largest(np.abs(y), labels)
     n = int(np.isfinite(y).sum())
     order = np.argsort(np.where(np.isfinite(y), y, np.nan))[:n]
-    trim = 3 / 8 if n <= 10 else 1 / 2
+    trim = 3 / 8 if n <= 10 else 1 / 2  # the plotting positions of R's ppoints
     x = np.full(len(y), np.nan)
     x[order] = ndtri((np.arange(1, n + 1) - trim) / (n + 1 - 2 * trim))
     ax = axes(ax)
@@ -117,7 +120,8 @@ def qq(model: FormulaFit, *, kind: Kind = "standardized", labels: int = 3, ax: A
 def scale_location(model: FormulaFit, *, labels: int = 3, ax: Axes | None = None) -> Axes:
     """Draw the root of each absolute standardized residual against the fitted value, with a lowess curve."""
     y = np.sqrt(np.abs(_residuals(model, "standardized")[1]))
-    x, extreme = counted(model, model.fitted), largest(y, labels)
+    x = counted(model, model.fitted)
+    extreme = largest(y, labels)
     ax = axes(ax)
     points(ax, x, y)
     _smooth(ax, x, y)
@@ -135,7 +139,8 @@ def leverage(model: FormulaFit, *, labels: int = 3, ax: Axes | None = None) -> A
     model's factors instead.
     """
     name, y = _residuals(model, "standardized")
-    x, extreme = model.fit.hatvalues(), largest(counted(model, model.fit.cooks_distance()), labels)
+    x = model.fit.hatvalues()
+    extreme = largest(counted(model, model.fit.cooks_distance()), labels)
     ax = axes(ax)
     reference_line(ax)
     if _is_balanced(model):
@@ -145,11 +150,20 @@ def leverage(model: FormulaFit, *, labels: int = 3, ax: Axes | None = None) -> A
     right = 1.08 * (x[np.isfinite(y)].max(initial=0) or 1)
     ax.set_xlim(0, right)
     label_rows(ax, x, y, model.row_labels, extreme)
+    in_view = _cook_contours(ax, model.rank, right)
+    name_axes(ax, "Leverage (dashes: Cook's distance)" if in_view else "Leverage", name)
+    if hidden := np.count_nonzero((x > _FULL_LEVERAGE) & np.isnan(y)):
+        ax.set_xlabel(f"{ax.get_xlabel()}\nRows of leverage 1, not shown: {hidden:,}")
+    return ax
+
+
+def _cook_contours(ax: Axes, rank: int, right: float) -> bool:
+    """Draw the contours up to the leverage `right`, and return whether any is in view."""
     bottom, top = ax.set_ylim(ax.get_ylim())  # the contours must not widen the view
     hat = np.linspace(0, min(right, 1), 201)[1:]
     in_view = False
     for distance, dashes in zip(_COOK_LEVELS, ("--", "-."), strict=True):
-        contour = np.sqrt(distance * model.rank * (1 - hat) / hat)
+        contour = np.sqrt(distance * rank * (1 - hat) / hat)
         for side in (contour, -contour):
             ax.plot(hat, side, color=BLUE, linestyle=dashes, linewidth=1, label=f"_cook {distance:g}")
             if bottom < side[-1] < top:
@@ -163,17 +177,14 @@ def leverage(model: FormulaFit, *, labels: int = 3, ax: Axes | None = None) -> A
                     fontsize="small",
                     verticalalignment="center",
                 )
-    name_axes(ax, "Leverage (dashes: Cook's distance)" if in_view else "Leverage", name)
-    if hidden := np.count_nonzero((x > 1 - 1e-9) & np.isnan(y)):
-        ax.set_xlabel(f"{ax.get_xlabel()}\nRows of leverage 1, not shown: {hidden:,}")
-    return ax
+    return in_view
 
 
 def _is_balanced(model: FormulaFit) -> bool:
     """Whether the model has factors, and one leverage, below 1, for every row that counts."""
     hat = counted(model, model.fit.hatvalues())
     least, most = np.nanmin(hat), np.nanmax(hat)
-    return bool(model.design.factors and model.df_residual and most - least < 1e-10 * most)
+    return bool(model.design.factors and model.df_residual and most - least < _SAME_LEVERAGE * most)
 
 
 def _by_levels(model: FormulaFit, name: str, y: Floats, extreme: Any, ax: Axes) -> Axes:
@@ -221,9 +232,7 @@ def residual_panels(
 
     By default those are the columns that the terms use. The other parameters are those of `residuals`.
     """
-    names = (
-        predictor_columns(model) if against is None else [against] if isinstance(against, str) else against
-    )
+    names = predictor_columns(model) if against is None else as_list(against)
     fig, grid = panels(fig, 3 + len(names), "against")
     qq(model, kind=kind, labels=labels, ax=grid[0])
     for ax, name in zip(grid[1:], [None, "row", *names], strict=True):

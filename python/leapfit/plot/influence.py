@@ -10,13 +10,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from leapfit._arguments import as_count, as_list
 from leapfit.arrays.columns import Column, Columns
 from leapfit.arrays.fit import ols
-from leapfit.arrays.inputs import as_count
 from leapfit.formula.values import Floats
-from leapfit.model import FormulaFit
-from leapfit.model.model import checked_model
-from leapfit.plot.canvas import BLUE, GREY, RED, AnyFigure, axes, chosen, name_axes, panels
+from leapfit.model import FormulaFit, checked_model
+from leapfit.plot import marks
+from leapfit.plot.canvas import BLUE, RED, AnyFigure, axes, chosen, name_axes, panels
 from leapfit.plot.marks import label_rows, largest, outlined, points, reference_line, visible_rows
 from leapfit.plot.variables import counted, response
 
@@ -117,8 +117,7 @@ def _positions(model: FormulaFit, coefficients: Sequence[str] | None, first: int
     if coefficients is None:
         return [j for j in kept if j >= first]
     known = {names[j].replace("`", ""): j for j in kept} | {names[j]: j for j in kept}
-    wanted = [coefficients] if isinstance(coefficients, str) else coefficients
-    return [chosen("a coefficient that is not aliased", name, known) for name in wanted]
+    return [chosen("a coefficient that is not aliased", name, known) for name in as_list(coefficients)]
 
 
 def dfbetas(
@@ -168,7 +167,8 @@ def added_variable(model: FormulaFit, coefficient: str, *, labels: int = 3, ax: 
 
 
 def _added_variable(model: FormulaFit, j: int, labels: int, ax: Axes | None) -> Axes:
-    design, fit, (y_name, _) = model.design, model.fit, response(model)
+    design, fit = model.design, model.fit
+    y_name, _ = response(model)
     columns, n = [Column()] * design.intercept + model._source.columns().columns, design.sample.n_rows
     others = [columns[k] for k in _positions(model, None, design.intercept) if k != j]
     x = ols(
@@ -176,16 +176,14 @@ def _added_variable(model: FormulaFit, j: int, labels: int, ax: Axes | None) -> 
         Columns([columns[j]], n).dense()[:, 0],
         weights=design.weights,
         intercept=design.intercept and j > 0,
-        tol=model.options.tol,
-        threads=model.options.threads,
         copy=False,
+        **model.options._asdict(),
     ).residuals
     y = counted(model, fit.coef[j] * x + fit.residuals)
     pull = counted(model, x * fit.loo_residuals() * (1 if design.weights is None else design.weights))
     extreme = largest(np.abs(pull), labels)
     ax = axes(ax)
-    for rule in (ax.axhline, ax.axvline):
-        rule(0, color=GREY, linewidth=0.8, linestyle="--", label="_reference")
+    marks.zero_lines(ax, "--")
     points(ax, x, y)
     ends = np.array([x[~np.isnan(y)].min(), x[~np.isnan(y)].max()])
     ax.plot(ends, fit.coef[j] * ends, color=BLUE, label="_fit", **outlined(ax))

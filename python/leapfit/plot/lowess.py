@@ -10,7 +10,10 @@ _SPAN = 2 / 3  # the share of the rows in each neighbourhood
 _ROBUST_PASSES = 3
 _SPACING = 0.01  # of the range of x: within this the curve is interpolated
 _NARROW = 0.001  # of the range of x: a neighbourhood that spreads less gets a mean, and no slope
+_OUTLIER = 6  # median absolute residuals, from which a row has no weight
+_NEGLIGIBLE = 1e-7  # of the mean absolute residual
 _EXACT_ROWS = 5_000
+_GROUPS = 2_000  # beyond that, x is cut into this many parts of equal count, and as many of equal width
 
 
 def lowess(x: Floats, y: Floats) -> tuple[Floats, Floats]:
@@ -35,8 +38,8 @@ def lowess(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     curve = _local_lines(kernel @ np.add.reduceat(terms, starts, axis=1).T, at, y[corners])
     for _ in range(_ROBUST_PASSES):
         errors = np.abs(y - np.interp(u, at, curve))
-        limit = 6 * np.median(errors)
-        if limit <= 1e-7 * errors.mean():  # most rows are on the curve already
+        limit = _OUTLIER * np.median(errors)
+        if limit <= _NEGLIGIBLE * errors.mean():  # most rows are on the curve already
             break
         robustness = (1 - np.minimum(errors / limit, 1) ** 2) ** 2
         curve = _local_lines(kernel @ np.add.reduceat(terms * robustness, starts, axis=1).T, at, y[corners])
@@ -56,7 +59,7 @@ def _group_starts(u: Floats) -> Positions:
     """Where the groups of rows start. A group is narrow, holds few rows or only ties, and splits no tie."""
     if len(u) <= _EXACT_ROWS:
         return np.arange(len(u))
-    edges = np.concatenate([u[:: len(u) // 2000], np.linspace(0, 1, 2000)])
+    edges = np.concatenate([u[:: len(u) // _GROUPS], np.linspace(0, 1, _GROUPS)])
     starts = np.union1d(np.searchsorted(u, edges, side="left"), np.searchsorted(u, edges, side="right"))
     return starts[starts < len(u)]
 

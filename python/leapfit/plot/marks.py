@@ -15,12 +15,14 @@ from matplotlib.patheffects import withStroke
 from matplotlib.text import Annotation, Text
 from matplotlib.transforms import Bbox
 
-from leapfit.arrays.inputs import as_count
+from leapfit._arguments import as_count
 from leapfit.formula.values import Floats, Positions
-from leapfit.plot.canvas import GREY, LITERAL
+from leapfit.plot.canvas import GREY, LITERAL, REFERENCE
 
 ALL_DRAWN = 10_000  # rows
-_DENSE = 1_000  # points
+FEW_POINTS = 300  # which get large markers
+_DENSE = 1_000  # points, over which a line needs an outline
+_MOST_VECTOR_POINTS = 3_000  # more are stored as pixels in a PDF or SVG
 _LONGEST_LABEL = 24
 _DIRECTIONS = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)])
 _DISTANCES = (3.5, 12, 24, 38)  # of a label from its point, in printer's points
@@ -51,13 +53,13 @@ def visible_rows(coordinates: Sequence[Floats], cells: int = 300) -> Positions:
 def points(ax: Axes, *coordinates: Floats, cells: int = 300, **style: Any) -> Line2D:
     """A scatter of open markers, smaller if they are many."""
     rows = visible_rows(coordinates, cells)
-    size = 4.5 if len(coordinates[0]) <= 300 else 3
+    size = 4.5 if len(coordinates[0]) <= FEW_POINTS else 3
     usual: dict[str, Any] = {"color": GREY, "marker": "o", "fillstyle": "none", "label": "_points"}
     usual |= {"markersize": size, "markeredgewidth": size / 5}
     [line] = ax.plot(
         *(values[rows] for values in coordinates),
         linestyle="none",
-        rasterized=len(rows) > 3000,
+        rasterized=len(rows) > _MOST_VECTOR_POINTS,
         **usual | style,
     )
     return line
@@ -71,7 +73,12 @@ def outlined(ax: Axes) -> dict[str, Any]:
 
 
 def reference_line(ax: Axes, y: float = 0) -> None:
-    ax.axhline(y, color=GREY, linewidth=0.8, linestyle=":", label="_reference")
+    ax.axhline(y, linestyle=":", **REFERENCE)
+
+
+def zero_lines(ax: Axes, linestyle: str = "-") -> None:
+    ax.axhline(0, linestyle=linestyle, **REFERENCE)
+    ax.axvline(0, linestyle=linestyle, **REFERENCE)
 
 
 def largest(scores: Floats, count: int) -> Positions:
@@ -82,15 +89,19 @@ def largest(scores: Floats, count: int) -> Positions:
     return rows[np.argsort(-scores[rows], kind="stable")[:count]]
 
 
+def shortened(text: str, length: int) -> str:
+    """A name without its middle, if it is longer than `length`."""
+    half = length // 2
+    return text if len(text) <= length else f"{text[:half]}…{text[1 - half :]}"
+
+
 def label_rows(ax: Axes, x: Floats, y: Floats, labels: pd.Index[Any], rows: Positions) -> None:
     """Write the index label of each of these rows by its point. Earlier rows get the better places."""
     rows = rows[np.isfinite(x[rows]) & np.isfinite(y[rows])]
     ax.margins(0.07, 0.12)
     for row, label in zip(rows, labels[rows].tolist(), strict=True):
         text = " ".join(map(str, label)) if isinstance(label, tuple) else str(label).removesuffix(" 00:00:00")
-        if len(text) > _LONGEST_LABEL:
-            text = f"{text[: _LONGEST_LABEL // 2]}…{text[1 - _LONGEST_LABEL // 2 :]}"
-        ax.add_artist(PointLabel(text, (x[row], y[row]), ax.get_facecolor()))
+        ax.add_artist(PointLabel(shortened(text, _LONGEST_LABEL), (x[row], y[row]), ax.get_facecolor()))
 
 
 class PointLabel(Annotation):
@@ -125,7 +136,8 @@ class PointLabel(Annotation):
             taken.append(legend.get_window_extent(renderer))
         drawn = [np.asarray(line.get_xydata()) for line in ax.lines if line.get_label() == "_points"]
         dots = ax.transData.transform(np.concatenate([np.empty((0, 2)), *drawn]))
-        pixels, point = np.asarray(renderer.points_to_pixels(1)).item(), ax.transData.transform(self.xy)
+        pixels = np.asarray(renderer.points_to_pixels(1)).item()
+        point = ax.transData.transform(self.xy)
         half = np.array(Text.get_window_extent(self, renderer).size) / 2 + pixels
         self.place, least = None, np.inf
         for distance, direction in product(_DISTANCES, _DIRECTIONS):

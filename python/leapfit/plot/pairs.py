@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from leapfit._arguments import as_list
 from leapfit.formula import Frame, open_frame
 from leapfit.formula.sample import vector
 from leapfit.formula.values import Floats
@@ -16,13 +17,13 @@ from leapfit.plot.canvas import BLUE, LITERAL, AnyFigure, axes, figure, legend, 
 from leapfit.plot.marks import label_rows, points
 
 _MOST_COLUMNS = 12
+_MOST_ROOMY = 6  # columns; more get small markers and upright numbers
 _MOST_LABELS = 100
 _DENSITY_BINS = 512
 
 
 def _numbers(frame: Frame, names: Sequence[str]) -> dict[str, Floats]:
-    wanted = [names] if isinstance(names, str) else map(str, names)
-    return {name: vector(frame.column(name), f"column {name!r}") for name in wanted}
+    return {name: vector(frame.column(name), f"column {name!r}") for name in map(str, as_list(names))}
 
 
 def _numeric_names(frame: Frame) -> list[str]:
@@ -106,7 +107,7 @@ def scatter_matrix(
     for i, j in product(range(k), repeat=2):
         ax = grid[i, j]
         if i > j:
-            points(ax, values[j], values[i], cells=80, **({"markersize": 2} if k > 6 else {}))
+            points(ax, values[j], values[i], cells=80, **({"markersize": 2} if k > _MOST_ROOMY else {}))
             if labels:
                 label_rows(ax, values[j], values[i], frame.labels, np.arange(frame.n_rows))
         elif i == j:
@@ -121,7 +122,7 @@ def scatter_matrix(
     for i, name in enumerate(names):
         grid[-1, i].set_xlabel(wrapped(name, int(9 * side / k)), **LITERAL)
         grid[i, 0].set_ylabel(wrapped(name, int(9 * side / k)), **LITERAL)
-        if k > 6:
+        if k > _MOST_ROOMY:
             grid[-1, i].tick_params(axis="x", labelrotation=90)
     fig.align_labels()
     return fig

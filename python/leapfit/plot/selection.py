@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,22 +11,11 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.ticker import MaxNLocator
 
+from leapfit._arguments import as_list
 from leapfit.formula.values import Floats
 from leapfit.model import FormulaFit
-from leapfit.plot.canvas import (
-    BLUE,
-    GREY,
-    LITERAL,
-    RED,
-    AnyFigure,
-    axes,
-    chosen,
-    legend,
-    name_axes,
-    new_figure,
-    panels,
-)
-from leapfit.plot.marks import points
+from leapfit.plot.canvas import BLUE, GREY, LITERAL, RED, AnyFigure, axes, chosen, legend, name_axes, panels
+from leapfit.plot.marks import points, reference_line, shortened
 from leapfit.selection.cross_validation import CrossValidation
 from leapfit.selection.step_result import Steps
 from leapfit.selection.subset_results import SubsetModels
@@ -43,6 +33,8 @@ _NAMES = {
 }
 _ALWAYS_IMPROVE = ("rss", "r_squared")
 _LONGEST_LABEL = 28
+_MOST_UNUSED_TERMS = 40  # of more terms, a map shows only those that its models have
+_LINE: dict[str, Any] = {"color": BLUE, "marker": "o", "markersize": 4.5}
 _CHOICE: dict[str, Any] = {"color": RED, "marker": "D", "markersize": 7, "linestyle": "none", "zorder": 3}
 
 
@@ -62,15 +54,13 @@ def criterion(found: SubsetModels[Any], name: str = "bic", *, ax: Axes | None = 
     ax = axes(ax)
     if len(leaders) < len(found):
         points(ax, found.size.astype(float), values)
-    ax.plot(found.size[leaders], values[leaders], color=BLUE, marker="o", markersize=4.5, label="_best")
+    ax.plot(found.size[leaders], values[leaders], label="_best", **_LINE)
     title = "" if found.exact.all() else "Not proved best"
     if name not in _ALWAYS_IMPROVE and not np.isnan(scores).all():
         best = np.nanargmin(scores)
         ax.plot(found.size[best], values[best], label="_choice", **_CHOICE)
         title = f"Best at size {found.size[best]}" + " (not proved)" * bool(title)
-    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
-    name_axes(ax, "Size", _NAMES[name], title)
-    return ax
+    return _name_sizes(ax, _NAMES[name], title)
 
 
 def criteria(
@@ -80,7 +70,7 @@ def criteria(
     fig: AnyFigure | None = None,
 ) -> AnyFigure:
     """Draw a `criterion` panel for each of `names`."""
-    names = [names] if isinstance(names, str) else list(names)
+    names = as_list(names)
     for name in names:
         _values(found, name, "each of names")
     fig, grid = panels(fig, len(names), "names")
@@ -108,14 +98,14 @@ def subset_map(
         raise ValueError(f"models must be a whole number from 1 to {MAX_LABELS}, not {models!r}")
     rows = np.argsort(scores, kind="stable")[:models]
     which = found.which.to_numpy()[rows]
-    shown = np.flatnonzero(which.any(axis=0) | (which.shape[1] <= 40))
+    shown = np.flatnonzero(which.any(axis=0) | (which.shape[1] <= _MOST_UNUSED_TERMS))
     if not 1 <= len(shown) <= MAX_LABELS:
         raise ValueError(
             f"these models have {len(shown)} terms, and a map takes 1 to {MAX_LABELS}: change models="
         )
     labels = [_short(found.labels[j]) for j in shown]
     height = 1.2 + 0.08 * max(map(len, labels)) + 0.22 * len(rows)
-    ax = _sized_axes(ax, 1.5 + 0.22 * len(shown), height)
+    ax = axes(ax, 1.5 + 0.22 * len(shown), height)
     edges = np.arange(len(shown) + 1) - 0.5, np.arange(len(rows) + 1) - 0.5
     shades = ListedColormap([GREY + "20", BLUE])
     ax.pcolormesh(*edges, which[:, shown], cmap=shades, vmin=0, vmax=1, edgecolor=ax.get_facecolor())
@@ -144,9 +134,9 @@ def step_path(model: FormulaFit | Steps, column: str = "AIC", *, ax: Axes | None
     values = np.array(chosen("column", column, steps.columns), float)
     labels = ["Start", *(f"{'+' if joins else '−'} {_short(label)}" for label, joins in steps.changes)]
     at = np.arange(len(labels))
-    named = at[:: -(-len(labels) // MAX_LABELS)]
-    ax = _sized_axes(ax, 6.4, 1 + 0.2 * len(named))
-    ax.plot(values, at, color=BLUE, marker="o", markersize=4.5, label="_path")
+    named = at[:: math.ceil(len(labels) / MAX_LABELS)]
+    ax = axes(ax, height=1 + 0.2 * len(named))
+    ax.plot(values, at, label="_path", **_LINE)
     ax.plot(values[-1], at[-1], label="_choice", **_CHOICE)
     ax.set_yticks(named, [labels[i] for i in named], fontsize="small", **LITERAL)
     ax.set_ylim(len(labels) - 0.5, -0.5)
@@ -159,21 +149,20 @@ def cv_error(cv: CrossValidation, *, ax: Axes | None = None) -> Axes:
     """Draw the error of `cv_subsets` against size, with bars of one standard error, and mark its choices."""
     if not isinstance(cv, CrossValidation):
         raise TypeError(f"cv must be a result of cv_subsets, not {type(cv).__name__}")
-    ax, size, error, spread = axes(ax), cv.size, cv.error, cv.std_err
+    ax = axes(ax)
+    size, error, spread = cv.size, cv.error, cv.std_err
     best, simplest = np.searchsorted(size, [cv.best_size, cv.one_se_size])
-    ax.plot(size, error, color=BLUE, marker="o", markersize=4.5, label="_error")
+    ax.plot(size, error, label="_error", **_LINE)
     [mark] = ax.plot(size[best], error[best], label="_choice", **_CHOICE)
     entries = [(mark, f"Least error: size {size[best]}")]
     if len(cv.fold_weights) > 1:
         ax.vlines(size, error - spread, error + spread, color=GREY, linewidth=1, label="_spread", zorder=1)
-        ax.axhline(error[best] + spread[best], color=GREY, linewidth=0.8, linestyle=":", label="_reference")
+        reference_line(ax, error[best] + spread[best])
         ring: dict[str, Any] = _CHOICE | {"marker": "o", "markersize": 14, "fillstyle": "none"}
         [mark] = ax.plot(size[simplest], error[simplest], label="_one_se", **ring)
         entries.append((mark, f"Within one standard error: size {size[simplest]}"))
-    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     legend(ax, entries)
-    name_axes(ax, "Size", "Cross-validated squared error", "Not proved best" * cv.unproved)
-    return ax
+    return _name_sizes(ax, "Cross-validated squared error", "Not proved best" * cv.unproved)
 
 
 def _values(found: SubsetModels[Any], name: str, argument: str) -> tuple[Floats, Floats]:
@@ -185,12 +174,11 @@ def _values(found: SubsetModels[Any], name: str, argument: str) -> tuple[Floats,
     return values, -values if name.endswith("r_squared") else values
 
 
-def _sized_axes(ax: Axes | None, width: float, height: float) -> Axes:
-    """The caller's axes, or those of a figure with room for its labels."""
-    return new_figure(max(width, 6.4), max(height, 4.4)).add_subplot() if ax is None else axes(ax)
-
-
 def _short(label: str) -> str:
-    label = " ".join(label.split())
-    half = _LONGEST_LABEL // 2
-    return label if len(label) <= _LONGEST_LABEL else f"{label[:half]}…{label[1 - half :]}"
+    return shortened(" ".join(label.split()), _LONGEST_LABEL)
+
+
+def _name_sizes(ax: Axes, y_name: str, title: str) -> Axes:
+    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    name_axes(ax, "Size", y_name, title)
+    return ax

@@ -8,7 +8,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.patches import Polygon
 
 from leapfit.model import FormulaFit
-from leapfit.plot.canvas import BLUE, GREY, ORANGE, axes, legend, name_axes
+from leapfit.plot.canvas import BLUE, GREY, ORANGE, REFERENCE, axes, legend, name_axes
 from leapfit.plot.marks import points
 from leapfit.plot.variables import counted, response
 
@@ -57,7 +57,7 @@ def variation(model: FormulaFit, *, adjusted: bool = False, ax: Axes | None = No
         )
         entries.append((ax.add_patch(square), f"{part}: {area:.4g}"))
     points(ax, fit.fitted, counted(model, model.fit._rows.y))
-    ax.axline((centre, centre), slope=1, color=GREY, linewidth=0.8, linestyle=":", label="_reference")
+    ax.axline((centre, centre), slope=1, linestyle=":", **REFERENCE)
     ax.set_aspect("equal", adjustable="datalim")
     legend(ax, entries, "Variance")
     name += "" if design.offset is None else " − offset"

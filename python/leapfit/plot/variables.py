@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any
@@ -27,8 +28,7 @@ from leapfit.formula.values import (
     as_factor,
     number_labels,
 )
-from leapfit.model import FormulaFit
-from leapfit.model.model import checked_model
+from leapfit.model import FormulaFit, checked_model
 from leapfit.plot.canvas import LITERAL, wrapped
 
 _MOST_TICKS = 25
@@ -54,7 +54,7 @@ def predictor_columns(model: FormulaFit) -> list[str]:
 
 
 def mark_levels(axis: Axis, positions: Any, levels: Sequence[str]) -> None:
-    step = -(-len(levels) // _MOST_TICKS)
+    step = math.ceil(len(levels) / _MOST_TICKS)
     names = [wrapped(level, 16) for level in levels[::step]]
     crowded = len(names) * (1 + max(map(len, names))) > _TICK_CHARACTERS
     axis.set_ticks(positions[::step], names, rotation=90 * crowded, **LITERAL)
@@ -79,7 +79,8 @@ class Variable:
         if not isinstance(name, str):
             raise TypeError(f"a variable is given by its name, not as {type(name).__name__}")
         value = dataset.value(row_expression(name, dataset.frame))
-        self.name, self._value = name, value if design.sample.rows is None else value.take(design.sample.rows)
+        self.name = name
+        self._value = value if design.sample.rows is None else value.take(design.sample.rows)
         self._kind = getattr(value, "kind", "factor")
         self._zone = getattr(value, "zone", None)
         self._most_levels = max(
@@ -97,6 +98,7 @@ class Variable:
             self.levels, self.values = factor.levels, np.where(factor.missing(), np.nan, factor.codes)
         else:
             self.values = vector(self._value, name)
+        self._is_dated = self._kind in MOMENTS and not self.levels
         self.present = self.values[np.isfinite(counted(model, self.values))]
         if not len(self.present):
             raise ValueError(f"{name} is missing in every fitted row")
@@ -128,13 +130,13 @@ class Variable:
         return Numbers(values)
 
     def text(self, value: float) -> str:
-        if self._kind in ("date", "datetime") and not self.levels:
+        if self._is_dated:
             return number_labels(np.round([value]), self._kind, self._zone)[0]  # type: ignore[arg-type]
         return self.levels[int(value)] if self.levels else f"{value:.4g}"
 
     def place(self, values: Floats) -> Floats:
         """Values as positions on an axis."""
-        if self.levels or self._kind not in ("date", "datetime"):
+        if not self._is_dated:
             return values
         days = values if self._kind == "date" else to_clock(values, self._zone) / SECONDS_PER_DAY
         return np.asarray(days + dates.date2num(np.datetime64(0, "s")))  # type: ignore[no-untyped-call]
@@ -144,7 +146,7 @@ class Variable:
         if self.levels:
             mark_levels(axis, np.arange(len(self.levels)), self.levels)
             axis.set_view_interval(-0.5, len(self.levels) - 0.5)
-        elif self._kind in ("date", "datetime"):
+        elif self._is_dated:
             locator = dates.AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
             axis.set_major_locator(locator)
             axis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]

@@ -7,12 +7,11 @@ from functools import cached_property
 from typing import Any, Self, get_args
 
 from leapfit import _stored
-from leapfit._arguments import checked_number, checked_penalty, one_of
-from leapfit.arrays.inputs import as_count, as_flag
+from leapfit._arguments import as_count, as_flag, checked_number, checked_penalty, one_of
 from leapfit.formula import Design
 from leapfit.inference.model_arguments import with_data
 from leapfit.inference.scopes import Scope
-from leapfit.model.model import checked_model
+from leapfit.model import checked_model
 from leapfit.public.model import Model
 from leapfit.report.steps import PrintedTrace
 from leapfit.selection.step_aic import Bounds, select_by_aic

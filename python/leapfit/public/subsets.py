@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from leapfit._arguments import as_flag
 from leapfit.arrays import inputs
 from leapfit.arrays.factor import RFactor
 from leapfit.arrays.listing import list_subsets, most_models
@@ -225,7 +226,7 @@ def _cv_of_arrays(
     rows = inputs.as_rows(X, y, options.pop("weights", None))
     names = inputs.column_names(X)
     threads = options.pop("threads", None)
-    intercept = inputs.as_flag("intercept", options.pop("intercept", True))
+    intercept = as_flag("intercept", options.pop("intercept", True))
     tolerance = inputs.as_tolerance(options.pop("tol", None), rows.x, intercept)
     whole = RFactor.of(rows, intercept, tolerance, thread_count(threads))
     check_searchable(whole, names)

@@ -18,11 +18,10 @@ class AnovaTableView(View[A]):
     digits = 5
 
     def lines(self) -> list[str]:
-        return [
-            *self.result.heading,
-            *anova_table(self.result.rows, self.result.columns, self.digits),
-            *self.below(),
-        ]
+        return [*self.above(), *anova_table(self._rows(), self.result.columns, self.digits), *self.below()]
+
+    def _rows(self) -> Sequence[str]:
+        return self.result.rows
 
     def cells(self, names: Sequence[str], columns: Sequence[Sequence[Number]]) -> Iterable[list[str]]:
         return anova_cells(dict(zip(names, columns, strict=True)), self.digits).values()
@@ -37,12 +36,9 @@ class AnovaTableView(View[A]):
 class AovTableView(AnovaTableView[AovTable]):
     digits = 4
 
-    def lines(self) -> list[str]:
+    def _rows(self) -> Sequence[str]:
         room = len("(Intercept)") if self.result.intercept else 0  # R leaves room for the row that it hides
-        return [
-            *anova_table([row.ljust(room) for row in self.result.rows], self.result.columns, self.digits),
-            *self.result.notes,
-        ]
+        return [row.ljust(room) for row in self.result.rows]
 
 
 class VarianceTableView(AnovaTableView[VarianceTable]):

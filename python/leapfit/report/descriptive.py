@@ -30,19 +30,11 @@ class CorrelationMatrixView(View[CorrelationMatrix]):
         return self.result.p.where(np.tri(len(self.result.p), dtype=bool), self.result.p_adjusted)
 
     def lines(self) -> list[str]:
-        names, counts = list(self.result.r.index), np.unique(self.result.n)
-        return [
-            "Correlation matrix ",
-            *_two_decimals(self.result.r, names),
-            "Sample Size ",
-            *(
-                [f"[1] {format_number(counts[0])}"]
-                if len(counts) == 1
-                else _two_decimals(self.result.n, names)
-            ),
-            _P_HEADING,
-            *_two_decimals(self._both_p(), names),
-        ]
+        names = list(self.result.r.index)
+        counts = np.unique(self.result.n)
+        r, n, p = (_two_decimals(table, names) for table in (self.result.r, self.result.n, self._both_p()))
+        sizes = [f"[1] {format_number(counts[0])}"] if len(counts) == 1 else n
+        return ["Correlation matrix ", *r, "Sample Size ", *sizes, _P_HEADING, *p]
 
     def notebook_html(self) -> str:
         r = html_table(self.result.formatted())
@@ -61,8 +53,7 @@ class GroupDescriptionView(View[GroupDescription]):
             group.insert(0, "vars", range(1, size + 1))
             if start:
                 lines.append("-" * 60 + " ")
-            lines += [
-                f"{name}: {group.index.get_level_values(i)[0]}" for i, name in enumerate(self.result.by)
-            ]
+            for i, name in enumerate(self.result.by):
+                lines.append(f"{name}: {group.index.get_level_values(i)[0]}")
             lines += _two_decimals(group, self.result.variables)
         return lines

@@ -11,6 +11,7 @@ from leapfit.report.view import View
 from leapfit.stats.hypothesis_test import HypothesisTest
 
 _STATISTIC_DIGITS = 5
+_LINE_WIDTH = 71  # where R wraps the line of statistics
 _RELATION = {"two.sided": "not equal to", "less": "less than", "greater": "greater than"}
 
 
@@ -21,12 +22,8 @@ class HypothesisTestView(View[HypothesisTest]):
         return super().column_cells(name, values)
 
     def above(self) -> list[str]:
-        return [
-            "",
-            f"\t{self.result.method}",
-            "",
-            "data:  " + " and ".join(map(visible, self.result.data_names)),
-        ]
+        data = " and ".join(map(visible, self.result.data_names))
+        return ["", f"\t{self.result.method}", "", f"data:  {data}"]
 
     def below(self) -> list[str]:
         if self.result.null_name is None:
@@ -41,7 +38,11 @@ class HypothesisTestView(View[HypothesisTest]):
             for name, value in self.result._statistics().items()
         ]
         parts.append(f"p-value {p}" if p.startswith("<") else f"p-value = {p}")
-        lines = [*self.above(), *textwrap.wrap(", ".join(parts), 71, break_on_hyphens=False), *self.below()]
+        lines = [
+            *self.above(),
+            *textwrap.wrap(", ".join(parts), _LINE_WIDTH, break_on_hyphens=False),
+            *self.below(),
+        ]
         if self.result.conf_int is not None:
             lines.append(f"{format_number(100 * self.result.conf_level)} percent confidence interval:")
             lines.append(" " + " ".join(format_column(self.result.conf_int)))

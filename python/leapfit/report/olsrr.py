@@ -5,17 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from leapfit._results import number_frame
-from leapfit._rformat.numbers import (
-    Number,
-    format_fixed,
-    format_p_values,
-    nonzero_text,
-    round_to,
-)
+from leapfit._rformat.numbers import Number, format_fixed, format_p_values, nonzero_text, round_to
 from leapfit.inference.summaries import SOURCES, RegressionReport
 from leapfit.report.layout import display_width, pad_left, pad_right, visible, widest
 from leapfit.report.markup import html_block, html_paragraph, html_table
 from leapfit.report.view import View
+
+Text = Callable[[float], str]  # how a number is written
 
 _GLOSSARY = (
     " RMSE: Root Mean Square Error ",
@@ -41,26 +37,28 @@ def ruled_table(
     return [pad_both(title, width) + " ", rule, *header, *rows[header_rows:], rule]
 
 
-def number_cells(header: Sequence[str], values: Sequence[Number], decimals: int = 3) -> list[str]:
-    """A right-aligned column under its lines of header. None is left blank."""
-    return _right([*header, *("" if x is None else format_fixed(x, decimals) for x in values)])
+def number_cells(
+    header: Sequence[str], values: Sequence[Number], text: Text, centred: bool = False
+) -> list[str]:
+    """A right-aligned column under its lines of header, which may be centred. None is left blank."""
+    cells = _right([*header, *("" if x is None else text(x) for x in values)])
+    if centred:
+        cells[: len(header)] = [pad_both(line, len(cells[0])) for line in header]
+    return cells
 
 
-def _measure_cells(header: Sequence[str], values: Sequence[Number]) -> list[str]:
-    """`number_cells` of values that have units, and so may be too small for three decimals."""
-    return _right([*header, *("" if x is None else nonzero_text(x, format_fixed(x, 3)) for x in values)])
+def fixed(decimals: int) -> Text:
+    return lambda x: format_fixed(x, decimals)
 
 
-def _p_cells(header: Sequence[str], values: Sequence[Number], decimals: int) -> list[str]:
-    """`number_cells` of p-values. One that is too small for the decimals is written as in a summary."""
-    cells = ["" if p is None else format_fixed(p, decimals) for p in values]
-    for i, p in enumerate(values):
-        if p is not None and round_to(p, decimals) == 0:
-            [cells[i]] = format_p_values([p], 4)
-    return _right([*header, *cells])
+def _measure(x: float) -> str:
+    """A value that has units, and so may be too small for three decimals."""
+    return nonzero_text(x, format_fixed(x, 3))
 
 
-_Cells = Callable[[Sequence[str], Sequence[Number], int], list[str]]
+def _p_value(decimals: int) -> Text:
+    """A p-value that is too small for the decimals is written as in a summary."""
+    return lambda p: format_p_values([p], 4)[0] if round_to(p, decimals) == 0 else format_fixed(p, decimals)
 
 
 def _right(cells: Sequence[str]) -> list[str]:
@@ -73,49 +71,40 @@ def left_cells(cells: Sequence[str]) -> list[str]:
     return [pad_right(cell, width) for cell in cells]
 
 
-def centre_header(cells: list[str], row: int) -> list[str]:
-    cells[row] = pad_both(cells[row].strip(), len(cells[row]))
-    return cells
-
-
 class RegressionReportView(View[RegressionReport]):
     missing = ""
     usual_decimals = 3
 
-    def lines(self, p_cells: _Cells = _p_cells) -> list[str]:
-        anova, estimates = self._anova_lines(p_cells), self._estimate_lines(p_cells)
+    def lines(self, p_value: Callable[[int], Text] = _p_value) -> list[str]:
+        anova, estimates = self._anova_lines(p_value(4)), self._estimate_lines(p_value(3))
         return [*self._metric_lines(), *_GLOSSARY, "", *anova, "", *estimates]
 
     def _metric_lines(self) -> list[str]:
+        """The ten metrics, in two columns of five."""
         names, values = list(self.result.metrics), list(self.result.metrics.values())
-        halves = [
-            [f"{name}{' ' * 10}{value}" for name, value in zip(*half, strict=True)]
-            for half in (
-                (left_cells(names[i : i + 5]), _measure_cells([], values[i : i + 5])) for i in (0, 5)
-            )
-        ]
-        return ruled_table("Model Summary", halves, header_rows=0, gap=7)
+        columns = []
+        for half in (slice(5), slice(5, None)):
+            pairs = zip(left_cells(names[half]), number_cells([], values[half], _measure), strict=True)
+            columns.append([f"{name}{' ' * 10}{value}" for name, value in pairs])
+        return ruled_table("Model Summary", columns, header_rows=0, gap=7)
 
-    def _anova_lines(self, p_cells: _Cells) -> list[str]:
+    def _anova_lines(self, p_value: Text) -> list[str]:
         squares, df, mean_squares, f, p = self.result.squares.values()
         columns = [
             left_cells(["", "", *SOURCES]),
-            _measure_cells(["Sum of", "Squares"], squares),
-            number_cells(["", "    DF"], df, 0),
-            _measure_cells(["", "Mean Square"], mean_squares),
-            centre_header(number_cells(["", "F"], f), 1),
-            p_cells(["", "Sig."], p, 4),
+            number_cells(["Sum of", "Squares"], squares, _measure),
+            number_cells(["", "    DF"], df, fixed(0)),
+            number_cells(["", "Mean Square"], mean_squares, _measure),
+            number_cells(["", "F"], f, fixed(3), centred=True),
+            number_cells(["", "Sig."], p, p_value),
         ]
         return ruled_table("ANOVA", columns, header_rows=2)
 
-    def _estimate_lines(self, p_cells: _Cells) -> list[str]:
+    def _estimate_lines(self, p_value: Text) -> list[str]:
+        tests = {"t": fixed(3), "Sig": p_value}
         columns = [_right(["model", *map(visible, self.result.names)])]
         for name, values in self.result.estimates.items():
-            if name in ("t", "Sig"):
-                cells = p_cells if name == "Sig" else number_cells
-                columns.append(centre_header(cells([name], values, 3), 0))
-            else:
-                columns.append(_measure_cells([name], values))
+            columns.append(number_cells([name], values, tests.get(name, _measure), centred=name in tests))
         return ruled_table("Parameter Estimates", columns, header_rows=1)
 
     def notebook_html(self) -> str:

@@ -11,7 +11,7 @@ from leapfit._results import Decimals
 from leapfit._rformat.numbers import format_column, nan_as_missing
 from leapfit.inference.anova_table import missing_rows_note
 from leapfit.report.layout import display_width, matrix, visible
-from leapfit.report.olsrr import centre_header, left_cells, number_cells, pad_both, ruled_table
+from leapfit.report.olsrr import fixed, left_cells, number_cells, pad_both, ruled_table
 from leapfit.report.subsets import search_notes
 from leapfit.report.tables import number_table
 from leapfit.report.view import View
@@ -86,7 +86,7 @@ class BestSubsetsView(_SubsetModelsView):
         models = ruled_table(BEST_SUBSETS, [index, left_cells(["Predictors", *terms])], 1, overhang=0)
         columns = [[pad_both(cell, len("Model")) for cell in ["", "Model", *numbers]]]
         for name, header in _HEADERS.items():
-            columns.append(centre_header(centre_header(number_cells(header, criteria[name], 4), 0), 1))
+            columns.append(number_cells(header, criteria[name], fixed(4), centred=True))
         summary = ruled_table("Subsets Regression Summary", columns, 2, overhang=0)
         lines = [*models, "", *summary, *_more(len(terms), len(self.result)), *_GLOSSARY]
         if notes := search_notes(self.result._found):

@@ -9,14 +9,7 @@ from leapfit._rformat.code import wrap_code
 from leapfit._rformat.numbers import NumberColumns, format_column, format_number, round_to
 from leapfit.report.layout import matrix, visible
 from leapfit.report.markup import html_block, html_paragraph
-from leapfit.report.olsrr import (
-    RegressionReportView,
-    centre_header,
-    left_cells,
-    number_cells,
-    pad_both,
-    ruled_table,
-)
+from leapfit.report.olsrr import RegressionReportView, fixed, left_cells, number_cells, pad_both, ruled_table
 from leapfit.report.tables import anova_table
 from leapfit.report.view import View
 from leapfit.selection.step_result import AicSteps, Changes, PValueSteps, signed_labels
@@ -53,25 +46,18 @@ class AicStepsView(View[AicSteps]):
 
 class PValueStepsView(View[PValueSteps]):
     missing = ""
-    usual_decimals = 3
+    usual_decimals: ClassVar[int] = 3
     column_decimals: ClassVar = {"R2": 5, "Adj. R2": 5}
 
     def lines(self) -> list[str]:
         variables = list(map(visible, self.result._variables()))
-        cells = [
-            ["Step", *(pad_both(str(i), 4) for i in range(len(variables)))],
-            left_cells(["Variable", *variables]),
-            *(
-                centre_header(
-                    number_cells([name], self.result.columns[name], self.column_decimals.get(name, 3)), 0
-                )
-                for name in ("AIC", "SBC", "SBIC", "R2", "Adj. R2")
-            ),
-        ]
+        cells = [["Step", *(pad_both(str(i), 4) for i in range(len(variables)))]]
+        cells.append(left_cells(["Variable", *variables]))
+        for name in ("AIC", "SBC", "SBIC", "R2", "Adj. R2"):
+            text = fixed(self.column_decimals.get(name, self.usual_decimals))
+            cells.append(number_cells([name], self.result.columns[name], text, centred=True))
         path = ruled_table("Stepwise Summary", cells, header_rows=1, overhang=0)
-        report = RegressionReportView(self.result.report).lines(
-            number_cells
-        )  # as olsrr prints them, in fixed decimals
+        report = RegressionReportView(self.result.report).lines(p_value=fixed)  # as olsrr prints it here
         return ["", "", *path, "", "Final Model Output ", "-" * 18, "", *report, ""]
 
     def above(self) -> list[str]:

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from leapfit.arrays.statistics import Statistics
-
-if TYPE_CHECKING:
-    from leapfit.arrays.subsets import SubsetStatistics
-    from leapfit.formula.values import Floats
+from leapfit.arrays.subsets import SubsetStatistics
+from leapfit.formula.values import Floats
 
 
 @np.errstate(all="ignore")

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from leapfit._arguments import as_count
 from leapfit._results import Result
 from leapfit.arrays import inputs, wide
 from leapfit.arrays.factor import RFactor
@@ -169,7 +170,7 @@ class CrossValidation(Result):
 
     def columns(self, size: int | None = None) -> list[Any]:
         """Return what the best model on all the rows has: labels, or for arrays positions. See `model`."""
-        size, found = self.best_size if size is None else inputs.as_count("size", size, 0), self.subsets
+        size, found = self.best_size if size is None else as_count("size", size, 0), self.subsets
         if size == 0 and self.size[0] == 0:
             return []
         if size not in found.size:

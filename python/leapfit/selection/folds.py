@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from leapfit._arguments import as_count
 from leapfit.arrays import inputs
 from leapfit.arrays.factor import RFactor
 from leapfit.formula import Sample
@@ -67,7 +68,7 @@ def read_folds(folds: Any, seed: Any, counts: Mask, sample: Sample | None) -> Fo
     """
     rows = np.flatnonzero(counts)
     if isinstance(folds, Integral):
-        if inputs.as_count("folds", folds, 2) > len(rows):
+        if as_count("folds", folds, 2) > len(rows):
             raise ValueError(f"folds is {folds}, but only {len(rows):,} rows count")
         return _by_label(np.random.default_rng(seed).permutation(len(rows)) % int(folds), rows)
     if isinstance(folds, str) and sample is None:

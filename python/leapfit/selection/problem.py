@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from leapfit import _stored
+from leapfit._arguments import as_flag
 from leapfit.arrays import inputs
 from leapfit.arrays.factor import RFactor
 from leapfit.arrays.runtime import thread_count
@@ -85,7 +86,7 @@ class Problem:
         """`arguments` are `lm`'s weights, offset, subset, contrasts and functions."""
 
         def build(design: Design, options: Options, fitted: FormulaFit | None = None) -> Problem:
-            if intercept is not None and inputs.as_flag("intercept", intercept) != design.intercept:
+            if intercept is not None and as_flag("intercept", intercept) != design.intercept:
                 design = design.with_terms(design.terms, bool(intercept))
             space = space_of(design, by, hierarchy, force_in, force_out, column_groups, requires)
             if fitted is None:

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from leapfit._arguments import one_of
+from leapfit._arguments import as_flag, as_list, one_of
 from leapfit.arrays.columns import Column, Columns
-from leapfit.arrays.inputs import as_flag
 from leapfit.arrays.term_rules import TermRules, forced_terms, number_groups, with_needs
 from leapfit.arrays.wide import MOST_COLUMNS
 from leapfit.formula import Design, Term
@@ -44,7 +43,8 @@ def space_of(
     requires: Mapping[Any, Any] | None,
 ) -> Space:
     one_of("by", by, ("term", "column"))
-    hierarchy, names = as_flag("hierarchy", hierarchy), design.names[design.intercept :]
+    hierarchy = as_flag("hierarchy", hierarchy)
+    names = design.names[design.intercept :]
     if by == "term":
         if column_groups is not None:
             raise ValueError('column_groups is for by="column": by term, the terms are the groups')
@@ -70,19 +70,13 @@ def space_of(
     return Space(by, labels, of_column, inside, sorted(outside), direct, switches)
 
 
-def _listed(given: Any) -> list[Any]:
-    if given is None:
-        return []
-    return [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
-
-
 def _term_reader(design: Design) -> Callable[[str, Any], set[int]]:
     """A function from an argument's name and value to the terms that it names."""
     known = {label: unit for unit, label in enumerate(design.formula.labels)}
 
     def units(argument: str, given: Any) -> set[int]:
         found = set()
-        for item in _listed(given):
+        for item in as_list(given):
             if isinstance(item, str) and item in known:
                 found.add(known[item])
             else:
@@ -99,7 +93,7 @@ def _column_reader(design: Design, labels: list[str], of_column: Positions) -> C
 
     def units(argument: str, given: Any) -> set[int]:
         found = set()
-        for name in map(str, _listed(given)):
+        for name in map(str, as_list(given)):
             if name in known:
                 found.add(known[name])
                 continue
@@ -188,7 +182,8 @@ def _all_codings(design: Design, space: Space) -> tuple[Columns, dict[int, list[
     codings: dict[int, list[list[int]]] = {}
     for term, switches in space.switches.items():
         usual = design.full_factors[term]
-        places, codings[term] = {usual: list(design.term_columns[term])}, []
+        places = {usual: list(design.term_columns[term])}
+        codings[term] = []
         for bits in range(1 << len(switches)):
             full = usual.union(factor for i, (factor, _) in enumerate(switches) if bits >> i & 1)
             if full not in places:

@@ -9,15 +9,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
-from typing import TYPE_CHECKING, Any, Generic, Self
+from typing import Any, Generic, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from leapfit import _stored
+from leapfit._arguments import as_count
 from leapfit._results import Result
 from leapfit.arrays import wide
-from leapfit.arrays.inputs import as_count
 from leapfit.arrays.listing import press_norms
 from leapfit.arrays.ranking import Criterion, Ranking, checked_criterion
 from leapfit.arrays.search import search
@@ -27,9 +28,6 @@ from leapfit.arrays.subsets import SearchInterrupted, Subsets, SubsetStatistics
 from leapfit.formula.values import Floats, Mask
 from leapfit.selection.criteria import criteria_of, total_norm
 from leapfit.selection.problem import M, Problem
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 _STORED_OPTIONS = ("max_size", "nbest", "criterion", "method", "time_limit", "gap")
 

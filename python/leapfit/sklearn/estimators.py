@@ -5,26 +5,24 @@ from __future__ import annotations
 import warnings
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from leapfit._arguments import as_count, as_flag, as_list
 from leapfit.arrays import containers, inputs, labels, wide
 from leapfit.arrays.factor import RFactor
+from leapfit.arrays.ranking import Criterion
 from leapfit.arrays.runtime import thread_count
 from leapfit.arrays.search import check_searchable, search
 from leapfit.arrays.search_options import Method, SearchOptions
+from leapfit.arrays.solution import Solution
 from leapfit.arrays.term_rules import TermRules
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike, NDArray
-
-    from leapfit.arrays.ranking import Criterion
-    from leapfit.arrays.solution import Solution
 
 _PRECISIONS = [np.float64, np.float32, np.float16]  # narrow ones are kept, as they loosen the rank rule
 _MOST_SUBSETS_BY_DEFAULT = 1e9  # of more features than samples: about a second's search
@@ -114,7 +112,7 @@ class _BestSubset(BaseEstimator):  # type: ignore[misc]
         if weights is not None and weights.ndim == 0:
             weights = np.full(len(x), weights)
         rows = inputs.as_rows(x, response, weights)
-        intercept = inputs.as_flag("fit_intercept", self.fit_intercept)
+        intercept = as_flag("fit_intercept", self.fit_intercept)
         tolerance = inputs.tolerance_of_types(type_codes, intercept)
         factor = RFactor.of(rows, intercept, tolerance, thread_count(self.threads, x.size))
         if factor.nobs == 0:
@@ -174,7 +172,7 @@ class _BestSubset(BaseEstimator):  # type: ignore[misc]
             name: getattr(self, name) for name in ("method", "time_limit", "gap", "threads")
         }
         if self.size is not None:
-            size = inputs.as_count("size", self.size, 0)
+            size = as_count("size", self.size, 0)
             if size > rules.n_offered:
                 raise ValueError(
                     f"size is {size}, but there are only {rules.n_offered} to choose from, with "
@@ -192,7 +190,7 @@ class _BestSubset(BaseEstimator):  # type: ignore[misc]
 
     def _mask(self, argument: str, features: Any) -> NDArray[np.bool]:
         positions = {name: j for j, name in enumerate(getattr(self, "feature_names_in_", ()))}
-        given: list[Any] = [] if features is None else [features] if np.isscalar(features) else list(features)
+        given = as_list(features)
         for feature in given:
             if isinstance(feature, str) and feature not in positions:
                 raise ValueError(f"{argument} has {feature!r}, which is not the name of a feature of X")

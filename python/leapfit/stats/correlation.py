@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -15,11 +15,11 @@ from scipy import special
 from leapfit._arguments import Alternative, checked_alternative, checked_level, one_of
 from leapfit._labels import name_index
 from leapfit._results import Result
+from leapfit.formula.values import Floats
 from leapfit.stats.hypothesis_test import HypothesisTest, sided_interval, sided_p_value, t_p_value
 from leapfit.stats.rank_correlation import kendall_z, spearman_upper_tail
 from leapfit.stats.samples import complete_pairs, numeric_columns, sample_name, unit_deviations
 
-Floats = NDArray[np.float64]
 Method = Literal["pearson", "spearman", "kendall"]
 Adjustment = Literal["holm", "hochberg", "bonferroni", "BH", "fdr", "BY", "none"]
 
@@ -28,7 +28,6 @@ _TITLES = {
     "spearman": ("Spearman's rank correlation rho", "rho", "rho"),
     "kendall": ("Kendall's rank correlation tau", "tau", "tau"),
 }
-_ADJUSTMENTS = ("holm", "hochberg", "bonferroni", "BH", "fdr", "BY", "none")
 _LARGEST_EXACT_SPEARMAN = 1290
 _LARGEST_EXACT_KENDALL = 49
 
@@ -68,13 +67,13 @@ def cor_test(
             raise ValueError(f"{name!r} is constant, so it has no correlation")
     r = float(_correlations(np.array([x, y]), method)[0, 1])
     title, estimate_name, null_name = _TITLES[method]
+    exact = exact and method != "pearson" and len(np.unique(x)) == len(np.unique(y)) == n
     if method == "pearson":
         found = _pearson_test(r, n, side, level)
+    elif method == "spearman":
+        found = _spearman_test(r, n, side, exact)
     else:
-        exact = exact and len(np.unique(x)) == len(np.unique(y)) == n
-        found = (
-            _spearman_test(r, n, side, exact) if method == "spearman" else _kendall_test(r, x, y, side, exact)
-        )
+        found = _kendall_test(r, x, y, side, exact)
     return HypothesisTest(
         method=title,
         data_names=names,
@@ -139,7 +138,7 @@ def cor_matrix(frame: Any, adjust: Adjustment = "holm", *, method: Method = "pea
         The p-values are those of `cor_test` with ``exact=False``.
     """
     one_of("method", method, _TITLES)
-    one_of("adjust", adjust, _ADJUSTMENTS)
+    one_of("adjust", adjust, get_args(Adjustment))
     names, columns = numeric_columns(frame)
     if len(names) < 2:
         raise ValueError(f"cor_matrix needs a frame of at least two columns, and this has {len(names)}")
@@ -223,9 +222,8 @@ def adjusted_p_values(p: Floats, method: str) -> Floats:
     elif method == "holm":
         ascending = np.maximum.accumulate(ascending * rank[::-1])
     elif method != "none":
-        factor = (
-            rank[::-1] if method == "hochberg" else count / rank * ((1 / rank).sum() if method == "BY" else 1)
-        )
+        dependence = (1 / rank).sum() if method == "BY" else 1
+        factor = rank[::-1] if method == "hochberg" else count / rank * dependence
         ascending = np.minimum.accumulate((ascending * factor)[::-1])[::-1]
     adjusted = p.copy()
     adjusted[order] = np.minimum(ascending, 1)

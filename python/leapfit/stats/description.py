@@ -16,21 +16,6 @@ from leapfit.formula.values import Floats, as_factor
 from leapfit.stats.quantiles import quartiles
 from leapfit.stats.samples import mean_and_sd, numeric_column, unit_deviations
 
-_STATISTICS = (
-    "n",
-    "mean",
-    "sd",
-    "median",
-    "trimmed",
-    "mad",
-    "min",
-    "max",
-    "range",
-    "skew",
-    "kurtosis",
-    "se",
-    "IQR",
-)
 _NORMAL_MAD = 1.4826  # makes the median absolute deviation estimate a normal standard deviation
 
 
@@ -64,16 +49,10 @@ def describe_by(frame: Any, column: str | Sequence[str], by: str | Sequence[str]
     labels = [
         [factor.levels[factor.codes[rows[0]]] for rows in groups for _ in variables] for factor in factors
     ]
-    if len(variables) > 1:
-        index: pd.Index[Any] = pd.MultiIndex.from_arrays(
-            [*labels, variables * len(groups)], names=[*keys, None]
-        )
-    else:
-        index = (
-            pd.MultiIndex.from_arrays(labels, names=keys) if keys[1:] else pd.Index(labels[0], name=keys[0])
-        )
+    index = pd.MultiIndex.from_arrays([*labels, variables * len(groups)], names=[*keys, None])
     described = [_described(values[rows]) for rows in groups for values in columns]
-    return GroupDescription(pd.DataFrame(described, index, list(_STATISTICS)), variables, keys)
+    table = pd.DataFrame(described, index if len(variables) > 1 else index.droplevel(-1))
+    return GroupDescription(table, variables, keys)
 
 
 def _names(argument: str, given: Any) -> list[str]:
@@ -83,22 +62,30 @@ def _names(argument: str, given: Any) -> list[str]:
     return names
 
 
-def _described(values: Floats) -> list[float]:
+def _described(values: Floats) -> dict[str, float]:
     values = np.sort(values[~np.isnan(values)])
     n = len(values)
     if not n:
-        return [0] + [math.nan] * (len(_STATISTICS) - 1)
+        return dict.fromkeys(_described(np.zeros(1)), math.nan) | {"n": 0}
     mean, sd = mean_and_sd(values)
     low, first, median, third, high = quartiles(values)
-    trimmed = float(values[n // 10 : n - n // 10].mean())
-    mad = _NORMAL_MAD * float(np.median(np.abs(values - median)))
-    skew = kurtosis = math.nan
-    if sd > 0:
-        deviations, unit = unit_deviations(values)
-        z = deviations * (unit / sd)
-        skew, kurtosis = float(np.mean(z * z * z)), float(np.mean(np.square(z * z))) - 3
-    se = sd / math.sqrt(n)
-    return [n, mean, sd, median, trimmed, mad, low, high, high - low, skew, kurtosis, se, third - first]
+    deviations, unit = unit_deviations(values)
+    z = deviations * (unit / sd if sd > 0 else math.nan)
+    return {
+        "n": n,
+        "mean": mean,
+        "sd": sd,
+        "median": median,
+        "trimmed": float(values[n // 10 : n - n // 10].mean()),
+        "mad": _NORMAL_MAD * float(np.median(np.abs(values - median))),
+        "min": low,
+        "max": high,
+        "range": high - low,
+        "skew": float(np.mean(z * z * z)),
+        "kurtosis": float(np.mean(np.square(z * z))) - 3,
+        "se": sd / math.sqrt(n),
+        "IQR": third - first,
+    }
 
 
 @dataclass(repr=False, eq=False)

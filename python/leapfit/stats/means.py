@@ -22,6 +22,8 @@ from leapfit.stats.samples import (
     two_groups,
 )
 
+_CONSTANT = 10 * sys.float_info.epsilon  # a standard error up to this share of the mean is only rounding
+
 
 def t_test(
     x: Any,
@@ -52,13 +54,16 @@ def t_test(
     data : data frame
         The columns of a formula. It may also be given as the second argument.
     """
-    side, level, mu = checked_alternative(alternative), checked_level(conf_level), checked_number("mu", mu)
-    two_sample = "Two Sample t-test" if var_equal else "Welch Two Sample t-test"
+    side = checked_alternative(alternative)
+    level = checked_level(conf_level)
+    mu = checked_number("mu", mu)
+    method = "Two Sample t-test" if var_equal else "Welch Two Sample t-test"
+    names = [sample_name(x, "x"), sample_name(y, "y")]
     if isinstance(x, str):
         if paired:
             raise ValueError("paired=True needs the two samples as x and y: a formula does not pair rows")
         name, groups = two_groups(x, y if data is None else data)
-        names, method = [name], two_sample
+        names = [name]
         samples = {f"group {label}": values for label, values in groups.items()}
         null_name = "difference in means between " + " and ".join(samples)
         labels = [f"mean in {group}" for group in samples]
@@ -67,24 +72,17 @@ def t_test(
     elif y is None:
         if paired:
             raise ValueError("paired=True needs a second sample, y")
-        names, method, null_name = [sample_name(x, "x")], "One Sample t-test", "mean"
-        samples, labels = {"x": observed(x, "x")}, ["mean of x"]
+        names = names[:1]
+        samples = {"x": observed(x, "x")}
+        method, null_name, labels = "One Sample t-test", "mean", ["mean of x"]
     elif paired:
-        names, method, null_name = (
-            [sample_name(x, "x"), sample_name(y, "y")],
-            "Paired t-test",
-            "mean difference",
-        )
         check_comparable(x, y)
-        samples, labels = {"x - y": np.subtract(*complete_pairs(x, y))}, ["mean difference"]
+        samples = {"x - y": np.subtract(*complete_pairs(x, y))}
+        method, null_name, labels = "Paired t-test", "mean difference", ["mean difference"]
     else:
-        names, method, null_name = (
-            [sample_name(x, "x"), sample_name(y, "y")],
-            two_sample,
-            "difference in means",
-        )
         check_comparable(x, y)
-        samples, labels = {"x": observed(x, "x"), "y": observed(y, "y")}, ["mean of x", "mean of y"]
+        samples = {"x": observed(x, "x"), "y": observed(y, "y")}
+        null_name, labels = "difference in means", ["mean of x", "mean of y"]
 
     means, error, df = _means_and_error(samples, pooled=var_equal)
     estimate = means[0] - sum(means[1:])
@@ -122,7 +120,7 @@ def _means_and_error(
         sds = (spread,) * len(sizes)
     errors = [sd / math.sqrt(n) for sd, n in zip(sds, sizes, strict=True)]
     error = math.hypot(*errors)
-    if error <= 10 * sys.float_info.epsilon * max(map(abs, means)):
+    if error <= _CONSTANT * max(map(abs, means)):
         raise ValueError(f"the data in {' and '.join(samples)} are essentially constant")
     if len(sizes) == 2 and not pooled:
         df = 1 / sum((part / error) ** 4 / (n - 1) for part, n in zip(errors, sizes, strict=True))
