@@ -80,7 +80,7 @@ def test_a_sum_in_low_precision_is_aliased(dtype, convert):
         assert lf.RunningQR(4).add(x, y).solve().rank == lf.lstsq(x, y).rank + 1 == 4
         assert lf.rolling_ols(x, y, 20).rank[-1] == 4
         assert lf.best_subsets(x, y).size.max() == 3
-        with pytest.raises(ValueError, match="no subset of that size has independent columns"):
+        with pytest.raises(ValueError, match="in no subset of that size does each feature"):
             BestSubsetRegressor(4).fit(x, y)
 
 
