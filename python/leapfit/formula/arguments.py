@@ -5,36 +5,53 @@ from __future__ import annotations
 import inspect
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from leapfit.formula.functions import Function, Memory
 from leapfit.formula.values import Value
 
 _MAY_BE_NULL = frozenset(["exclude", "labels", "levels", "length_out"])
-_signature = cache(inspect.signature)
+
+
+class _Signature(NamedTuple):
+    nameable: list[str]
+    positional: list[str]
+    required: list[str]
+    takes_more: bool
+    takes_memory: bool
+
+
+@cache
+def _signature(function: Function) -> _Signature:
+    parameters = inspect.signature(function).parameters
+    plain = [p for p in parameters.values() if p.kind != p.VAR_POSITIONAL and p.name != "memory"]
+    return _Signature(
+        nameable=[p.name for p in plain],
+        positional=[p.name for p in plain if p.kind == p.POSITIONAL_OR_KEYWORD],
+        required=[p.name for p in plain if p.default is p.empty],
+        takes_more=any(p.kind == p.VAR_POSITIONAL for p in parameters.values()),
+        takes_memory="memory" in parameters,
+    )
 
 
 def matched_call(
     function: Function, keywords: Sequence[str | None], arguments: list[Value | None], memory: Memory
 ) -> Value:
     """Call a function by R's rules: names, even shortened, match first, and the rest fill the gaps."""
-    parameters = _signature(function).parameters
-    nameable = [name for name, p in parameters.items() if p.kind != p.VAR_POSITIONAL and name != "memory"]
-    positional = [name for name in nameable if parameters[name].kind != inspect.Parameter.KEYWORD_ONLY]
+    nameable, positional, required, takes_more, takes_memory = _signature(function)
     named = _by_name(keywords, arguments, nameable)
     unnamed = [argument for keyword, argument in zip(keywords, arguments, strict=True) if keyword is None]
     gaps = [name for name in positional if name not in named]
     named.update(zip(gaps, unnamed, strict=False))
     more = unnamed[len(gaps) :]
-    if more and not any(p.kind == p.VAR_POSITIONAL for p in parameters.values()):
+    if more and not takes_more:
         raise ValueError(f"it takes at most {len(positional)} arguments without a name")
-    for name in nameable:
-        if name not in named and parameters[name].default is inspect.Parameter.empty:
-            raise ValueError(f"its argument {name} is missing")
+    if absent := [name for name in required if name not in named]:
+        raise ValueError(f"its argument {absent[0]} is missing")
     nulls = [name for name, argument in named.items() if argument is None and name not in _MAY_BE_NULL]
     if nulls or None in more:
         raise ValueError(f"{nulls[0].strip('_') if nulls else 'an argument'} cannot be NULL")
-    if "memory" in parameters:
+    if takes_memory:
         named["memory"] = memory
     leading = [named.pop(name) for name in positional] if more else []
     return function(*leading, *more, **named)

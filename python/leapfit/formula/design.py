@@ -74,7 +74,9 @@ class Design:
         self.variables = {label: sample.variable(node) for label, node in formula.predictors.items()}
         self.factors = tuple(label for label, v in self.variables.items() if isinstance(v, Categorical))
         self.full_factors = full_factors(formula, self.factors)
-        if self._may_be_too_large():
+        # Terms that are each one column of numbers are too large only by their count.
+        is_wide = self.factors or any(getattr(value, "names", ()) for value in self.variables.values())
+        if is_wide or len(self.terms) > min(len(self.variables), MAX_COLUMNS):
             check_size(formula, self.full_factors, self.variables, sample.n_rows)
         self._blocks = list(map(self._block, self.terms, self.full_factors))
         renamed = sample.dataset.renamed
@@ -82,17 +84,12 @@ class Design:
         self.names += [renamed.get(name, name) for block in self._blocks for name in block.names]
         self.columns = _side_by_side(self._blocks, sample.n_rows)
 
-    def _may_be_too_large(self) -> bool:
-        """It cannot be if each term is one column of numbers, and they are within the limit."""
-        is_wide = any(isinstance(value, Categorical) or value.names for value in self.variables.values())
-        return is_wide or len(self.terms) > min(len(self.variables), MAX_COLUMNS)
-
     def _block(self, term: Term, full: frozenset[str]) -> Block:
         """A term's columns, which all designs on the sample share."""
-        blocks = self.sample.blocks
-        if (term, full) not in blocks:
-            blocks[term, full] = term_block(term, full, self.variables)
-        return blocks[term, full]
+        block = self.sample.blocks.get((term, full))
+        if block is None:
+            block = self.sample.blocks[term, full] = term_block(term, full, self.variables)
+        return block
 
     @cached_property
     def term_columns(self) -> tuple[range, ...]:

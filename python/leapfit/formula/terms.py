@@ -163,6 +163,11 @@ def read_formula(text: str, columns: Sequence[str] = ()) -> Formula:
     return formula
 
 
-def names_in(text: str) -> list[str]:
+@lru_cache(maxsize=256)
+def _names(left: Node | None, right: Node) -> tuple[str, ...]:
+    return (*(left.names() if left else []), *right.names())
+
+
+def names_in(text: str) -> tuple[str, ...]:
     """The names that a formula mentions, the response's first."""
-    return [name for side in parse_formula(text) if side for name in side.names()]
+    return _names(*parse_formula(text))
