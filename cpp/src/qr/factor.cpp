@@ -227,6 +227,7 @@ void Factorizer::find_centre(const Problem& problem, double mean_weight, Vector&
 
   sample_.columns = problem.table.columns, sample_.order = rows.data();
   sample_values_.resize(count, centre.size());
+  sample_.rows = count;
   sample_.load(0, centre.data(), sample_values_);
   sample_.order = nullptr;
   // A value that is not finite gets into the factor, with or without this, and is reported from there.
