@@ -152,7 +152,7 @@ def test_a_large_x_is_not_copied():
 def test_fitting_arrays_loads_numpy_alone():
     script = (
         "import sys, leapfit as lf; X, y = [1, 2, 4], [1, 3, 4]; repr(lf.ols(X, y)); lf.lstsq(X, y);"
-        "lf.rolling_ols(X, y, 2).std_err; lf.RunningQR(1).add(X, y).solve();"
+        "lf.rolling_ols(X, y, 2).std_err; lf.RunningQR(1).add(X, y).solve(); repr(lf.best_subsets(X, y));"
         "print(*{'scipy', 'pandas', 'lark', 'dask', 'matplotlib'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
+from leapfit._arguments import as_list
 from leapfit.formula import Formula, Term
 from leapfit.formula.hints import suggestion
 from leapfit.formula.syntax import Name
@@ -17,7 +18,7 @@ def scope_terms(formula: Formula, scope: Scope, argument: str = "scope") -> tupl
     """The terms of a model, of a list of labels, or of a formula in which a dot stands for `formula`."""
     if isinstance(scope, FormulaFit):
         return formula.with_terms(scope.design.terms).terms
-    labels = [scope] if isinstance(scope, str) or not isinstance(scope, Iterable) else list(scope)
+    labels = [scope] if scope is None else as_list(scope)
     if not all(isinstance(label, str) for label in labels):
         raise TypeError(f'{argument} must be a formula such as "~ a + b", a model or term labels: {scope!r}')
     # A column may be named without the backticks that its label has.
@@ -57,12 +58,12 @@ def without(terms: Iterable[Term], others: Iterable[Term]) -> list[Term]:
 
 
 def droppable(terms: Sequence[Term]) -> list[Term]:
-    """Those that lie in no other: they can leave."""
+    """The terms that no other contains, and so can leave a model."""
     interactions = [term.variables for term in terms if len(term.variables) > 1]
     return [term for term in terms if not any(map(term.variables.__lt__, interactions))]
 
 
 def addable(terms: Sequence[Term]) -> list[Term]:
-    """Those that contain no other: they can join."""
+    """The candidates that contain no other candidate, and so can join a model."""
     sets = [term.variables for term in terms]
     return [term for term in terms if len(term.variables) == 1 or not any(map(term.variables.__gt__, sets))]

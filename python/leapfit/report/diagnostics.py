@@ -47,11 +47,10 @@ class OutlierTestView(View[OutlierTest]):
         return [f"No Studentized residuals with Bonferroni p < {cutoff}", "Largest |rstudent|:"]
 
     def lines(self) -> list[str]:
-        names = list(map(str, self.result.outliers.columns))
-        cells = [
-            self.column_cells(name, nan_as_missing(self.result.outliers[name].tolist())) for name in names
-        ]
-        return [*self.above(), *matrix([str(row) for row in self.result.outliers.index], names, cells)]
+        table = self.result.outliers
+        names = list(map(str, table.columns))
+        cells = [self.column_cells(name, nan_as_missing(table[name].tolist())) for name in names]
+        return [*self.above(), *matrix([str(row) for row in table.index], names, cells)]
 
     def column_cells(self, name: str, values: Sequence[Number]) -> list[str]:
         if name != "rstudent":  # p-values, which car rounds to five digits

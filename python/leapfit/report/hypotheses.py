@@ -32,23 +32,19 @@ class HypothesisTestView(View[HypothesisTest]):
         return [f"alternative hypothesis: true {self.result.null_name} is {relation} {value}"]
 
     def lines(self) -> list[str]:
-        [p] = format_p_values([self.result.p_value], 4)
-        parts = [
-            f"{name} = {format_number(value, _STATISTIC_DIGITS)}"
-            for name, value in self.result._statistics().items()
-        ]
-        parts.append(f"p-value {p}" if p.startswith("<") else f"p-value = {p}")
-        lines = [
-            *self.above(),
-            *textwrap.wrap(", ".join(parts), _LINE_WIDTH, break_on_hyphens=False),
-            *self.below(),
-        ]
-        if self.result.conf_int is not None:
-            lines.append(f"{format_number(100 * self.result.conf_level)} percent confidence interval:")
-            lines.append(" " + " ".join(format_column(self.result.conf_int)))
-        if self.result.estimates:
+        test = self.result
+        lines = [*self.above(), *self._statistic_lines(), *self.below()]
+        if test.conf_int is not None:
+            lines.append(f"{format_number(100 * test.conf_level)} percent confidence interval:")
+            lines.append(" " + " ".join(format_column(test.conf_int)))
+        if test.estimates:
             lines.append("sample estimates:")
-            lines += named_vector(
-                list(self.result.estimates), format_column(list(self.result.estimates.values()))
-            )
+            lines += named_vector(list(test.estimates), format_column(list(test.estimates.values())))
         return [*lines, ""]
+
+    def _statistic_lines(self) -> list[str]:
+        statistics = self.result._statistics()
+        parts = [f"{name} = {format_number(value, _STATISTIC_DIGITS)}" for name, value in statistics.items()]
+        [p] = format_p_values([self.result.p_value], 4)
+        parts.append(f"p-value {p}" if p.startswith("<") else f"p-value = {p}")
+        return textwrap.wrap(", ".join(parts), _LINE_WIDTH, break_on_hyphens=False)

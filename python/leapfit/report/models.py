@@ -26,6 +26,8 @@ from leapfit.report.markup import html_block, html_table
 from leapfit.report.tables import coefficient_cells, coefficient_table
 from leapfit.report.view import R, View
 
+_NO_COEFFICIENTS = "No Coefficients"
+
 
 def _call_lines(call: str) -> list[str]:
     return ["", "Call:", *wrap_code(call), ""]
@@ -62,11 +64,8 @@ class CoefficientTestView(_CoefficientView[CoefficientTest]):
     digits = 5
 
     def lines(self) -> list[str]:
-        table = (
-            coefficient_table(self.result.names, self.result.columns, self.digits)
-            if self.result.names
-            else ["No Coefficients"]
-        )
+        test = self.result
+        table = coefficient_table(test.names, test.columns, self.digits) if test.names else [_NO_COEFFICIENTS]
         return ["", *self.above(), "", *table, ""]
 
     def above(self) -> list[str]:
@@ -90,7 +89,7 @@ class SummaryView(_CoefficientView[Summary]):
 
     def _coefficient_lines(self) -> list[str]:
         if not self.result.names:
-            return ["No Coefficients"]
+            return [_NO_COEFFICIENTS]
         heading = "Coefficients:"
         if count := np.count_nonzero(self.result.aliased):
             heading += f" ({count} not defined because of singularities)"
@@ -114,19 +113,15 @@ class SummaryView(_CoefficientView[Summary]):
         return format_number(float(f"{self.result.sigma:.3e}"))
 
     def _fit_lines(self) -> list[str]:
-        lines = [
-            f"Residual standard error: {self._sigma_text()} on {self.result.df_residual} degrees of freedom"
-        ]
-        lines += [f"  ({note})" for note in missing_rows_note(self.result.n_missing)]
-        if self.result.df_model:
-            r2, adjusted, f = (
-                format_general(x, 4)
-                for x in (self.result.r_squared, self.result.adj_r_squared, self.result.f_statistic)
-            )
-            [p] = format_p_values([self.result.f_p_value], 4)
-            df = f"{format_number(self.result.df_model)} and {format_number(self.result.df_residual)}"
+        fit = self.result
+        lines = [f"Residual standard error: {self._sigma_text()} on {fit.df_residual} degrees of freedom"]
+        lines += [f"  ({note})" for note in missing_rows_note(fit.n_missing)]
+        if fit.df_model:
+            r2, adjusted = format_general(fit.r_squared, 4), format_general(fit.adj_r_squared, 4)
+            [p] = format_p_values([fit.f_p_value], 4)
+            df = f"{format_number(fit.df_model)} and {format_number(fit.df_residual)}"
             lines.append(f"Multiple R-squared:  {r2},\tAdjusted R-squared:  {adjusted} ")
-            lines.append(f"F-statistic: {f} on {df} DF,  p-value: {p}")
+            lines.append(f"F-statistic: {format_general(fit.f_statistic, 4)} on {df} DF,  p-value: {p}")
         return lines
 
     def notes(self) -> list[str]:

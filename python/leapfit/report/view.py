@@ -24,7 +24,6 @@ from leapfit.report.markup import html_block, html_table
 
 R = TypeVar("R", bound=Result)
 
-
 _MAX_DECIMALS = 20
 _NOTEBOOK_ROWS = 200
 _COUNTS = frozenset({"Df", "Res.Df", "Resid. Df", "DF", "n"})

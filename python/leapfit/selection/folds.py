@@ -15,7 +15,7 @@ from leapfit.arrays import inputs
 from leapfit.arrays.factor import RFactor
 from leapfit.formula import Sample
 from leapfit.formula.frames import read_vector
-from leapfit.formula.values import Categorical, Mask, Positions
+from leapfit.formula.values import Categorical, Mask, Positions, Value
 
 
 class Folds(NamedTuple):
@@ -96,14 +96,17 @@ def read_folds(folds: Any, seed: Any, counts: Mask, sample: Sample | None) -> Fo
         value = read_vector(folds, "folds", index, n_given, needed)
     if (missing := value.missing()[given_at]).any():
         raise ValueError(f"folds has no label for the row at position {given_at[missing][0]}")
-    labels = (
-        value.recoded(sorted(value.levels)).codes
-        if isinstance(value, Categorical)
-        else value.values.squeeze()
-    )
+    return _by_label(pd.factorize(_labels(value)[given_at], sort=True)[0], rows)
+
+
+def _labels(value: Value) -> Any:
+    """A number for each row, which sorts as its label does."""
+    if isinstance(value, Categorical):
+        return value.recoded(sorted(value.levels)).codes
+    labels = value.values.squeeze()
     if labels.ndim != 1:
         raise ValueError(f"folds must have one label per row, not shape {labels.shape}")
-    return _by_label(pd.factorize(labels[given_at], sort=True)[0], rows)
+    return labels
 
 
 def _by_label(codes: Positions, rows: Positions) -> Folds:

@@ -29,6 +29,7 @@ from leapfit.selection.split_model import design_of_columns
 M = TypeVar("M", bound=FormulaFit)
 
 _DATA_CHANGED = "the data have changed since they were searched: search them again"
+_SAME_FIT = 1e-9  # the relative difference within which a refit agrees with the search
 _SPACE_KEYS = ("by", "labels", "of_column", "forced_in", "forced_out", "needs", "switches")
 
 
@@ -140,7 +141,7 @@ class Problem:
             raise
         expected = self.factor.solve(columns)
         now, then = (np.sort([fit._residual_norm, *fit._coef]) for fit in (model.fit, expected))
-        if not np.allclose(now, then, rtol=1e-9, atol=0):
+        if not np.allclose(now, then, rtol=_SAME_FIT, atol=0):
             self.source.design()  # a pass over all the columns, to tell a change from rounding
         return model
 

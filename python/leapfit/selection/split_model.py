@@ -23,30 +23,23 @@ def design_of_columns(design: Design, columns: Sequence[int]) -> Design:
         if list(whole.full_factors) == [full for _, full, _ in used]:
             return whole
 
-    sample, frame = design.sample, design.sample.dataset.frame
+    sample, own_data = design.sample, design.sample.dataset
+    frame = own_data.frame
     terms, splits, makers = [], dict[str, Split](), {}
     for term, full, own in used:
-        if (
-            len(term.parts) == 1
-            and wanted.issuperset(own)
-            and (design.intercept or term.label not in design.factors)
-        ):
+        keeps_coding = len(term.parts) == 1 and (design.intercept or term.label not in design.factors)
+        if keeps_coding and wanted.issuperset(own):
             terms.append(term)
             continue
         source = design.with_terms(map(_main_effect, term.parts))
         for j in sorted(wanted.intersection(own)):
             name = names[j]
-            while (
-                name in frame
-                or name in splits
-                or name in sample.dataset.functions
-                or name in sample.dataset.constants
-            ):
+            while any(name in taken for taken in (frame, splits, own_data.functions, own_data.constants)):
                 name += "_"
             splits[name] = Split(names[j], source, sorted(full), j - own.start)
             makers[name] = partial(on_rows, design.columns.columns[j], sample.positions, frame.n_rows)
             terms.append(_main_effect(Name(name)))
-    dataset = SplitDataset(sample.dataset, with_columns(frame, makers), splits)
+    dataset = SplitDataset(own_data, with_columns(frame, makers), splits)
     same_rows = Sample(dataset, sample.extras, sample.rows, sample.n_missing, sample.codings)
     return Design(design.formula.with_terms(terms), same_rows)
 

@@ -10,8 +10,7 @@ import pandas as pd
 
 from leapfit._results import Result, number_frame
 from leapfit._rformat.numbers import Number, NumberColumns
-from leapfit.formula import Formula
-from leapfit.formula.design import Design
+from leapfit.formula import Design, Formula
 from leapfit.inference.summaries import RegressionReport
 from leapfit.model import FormulaFit
 

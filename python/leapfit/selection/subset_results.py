@@ -1,4 +1,4 @@
-"""The results of `regsubsets` and `all_subsets`."""
+"""What the results of `regsubsets` and `all_subsets` share, and leaps' summary of them."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
-from typing import Any, Generic, Self
+from typing import Generic, Self
 
 import numpy as np
 import pandas as pd
@@ -48,7 +48,7 @@ class SubsetModels(Result, Generic[M]):
         The terms, or with ``by="column"`` the columns, that the models are chosen from.
     """
 
-    _model_class: type[M]
+    _model_class: type[M]  # what `model` and `best` return, which the layer above supplies
 
     def __init__(self, problem: Problem, found: Subsets, options: SearchOptions) -> None:
         self._problem, self._found, self._options = problem, found, options
@@ -176,9 +176,8 @@ class SubsetModels(Result, Generic[M]):
         for start, byte in zip(range(0, len(self.labels), 8), flags.T, strict=True):
             tuples = np.empty(256, object)
             for bits in np.flatnonzero(np.bincount(byte)).tolist():
-                tuples[bits] = tuple(
-                    compress(self.labels[start : start + 8], (bits >> i & 1 for i in range(8)))
-                )
+                is_in = (bits >> i & 1 for i in range(8))
+                tuples[bits] = tuple(compress(self.labels[start : start + 8], is_in))
             terms += tuples[byte]
         return terms
 
@@ -205,15 +204,9 @@ class SubsetModels(Result, Generic[M]):
         return np.asarray(pred_r_squared(relative**2, 1))
 
     def _frame(self) -> pd.DataFrame:
-        columns: list[tuple[str, Any]] = [
-            ("size", self.size),
-            ("terms", self._terms()),
-            *self._criteria.items(),
-        ]
-        columns.insert(5, ("pred_r_squared", self._pred_r_squared()))
-        if not self.exact.all():
-            columns += [("lower_bound", self.lower_bound), ("exact", self.exact)]
-        return pd.DataFrame(dict(columns), self._index)
+        table = pd.DataFrame({"size": self.size, "terms": self._terms(), **self._criteria}, self._index)
+        table.insert(list(table).index("cp"), "pred_r_squared", self._pred_r_squared())
+        return table if self.exact.all() else table.assign(lower_bound=self.lower_bound, exact=self.exact)
 
     def __copy__(self) -> Self:
         return type(self)(self._problem, self._found, self._options)
