@@ -48,7 +48,7 @@ KEYS = {
     "wide integers": (lambda g: np.array([2**63 - 1, -(2**63), 2**63 - 2])[g], [1, 2, 0]),
     "other byte order": (lambda g: g.astype(">i4"), [0, 1, 2]),
     "floats": (lambda g: np.where(g == 0, np.resize([0.0, -0.0], len(g)), g / 2), [0, 1, 2]),
-    "dates": (lambda g: np.datetime64("2020-01-09") - g, [2, 1, 0]),
+    "dates": (lambda g: np.datetime64("2020-01-09") - g.astype("timedelta64[D]"), [2, 1, 0]),
     "tuples": (lambda g: [(k // 2, "ab"[k % 2]) for k in g], [0, 1, 2]),
     "numbers and text": (lambda g: [[1, "1", 2][k] for k in g], [0, 2, 1]),
     "column": (lambda g: g[:, None], [0, 1, 2]),

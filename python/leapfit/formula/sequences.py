@@ -58,7 +58,9 @@ def _monthly(start: float, stop: float | None, months: int, length: float | None
         raise ValueError("it takes either to or length.out")
     count = len(_steps(start, stop, months * _SHORTEST_MONTH, length))  # with `stop`, at least enough
     first = np.datetime64(math.floor(start), "D").astype("datetime64[M]")
-    firsts = (first + months * np.arange(count)).astype("datetime64[D]").astype(np.float64)
+    firsts = (
+        (first + np.timedelta64(months, "M") * np.arange(count)).astype("datetime64[D]").astype(np.float64)
+    )
     days: Floats = start + (firsts - firsts[0])
     return days if stop is None else days[days <= stop]
 
