@@ -84,9 +84,13 @@ def format_column(values: Sequence[Number], digits: int = 7) -> list[str]:
         if x < 0:
             sign_width = 1
             before_point += 1
-        whole = max(whole, before_point)
-        decimals = max(decimals, needed - power - 1)
-        significant = max(significant, needed)
+        # This runs for every printed number, and a comparison is cheaper than a call of max.
+        if before_point > whole:
+            whole = before_point
+        if needed - power - 1 > decimals:
+            decimals = needed - power - 1
+        if needed > significant:
+            significant = needed
         if len(exponent) > 3:
             exponent_width = 5
     fixed_width = whole + decimals + (decimals > 0)
