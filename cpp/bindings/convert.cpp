@@ -3,13 +3,21 @@
 namespace leapfit::bindings {
 namespace {
 
+constexpr Index kUsualColumns = 16;  // a table up to this width allocates once
+
 Scalar scalar_of(const py::array& array) {
   const py::dtype type = array.dtype();
-  if (type.kind() == 'b') return Scalar::boolean;
-  if (type.kind() == 'f' && type.itemsize() == 2) return Scalar::f16;
-  const int halvings = type.itemsize() == 8 ? 0 : type.itemsize() == 4 ? 1 : type.itemsize() == 2 ? 2 : 3;
-  const Scalar widest = type.kind() == 'f' ? Scalar::f64 : type.kind() == 'i' ? Scalar::i64 : Scalar::u64;
-  return static_cast<Scalar>(static_cast<int>(widest) + halvings);
+  const auto bytes = type.itemsize();
+  switch (type.kind()) {
+    case 'f':
+      return bytes == 8 ? Scalar::f64 : bytes == 4 ? Scalar::f32 : Scalar::f16;
+    case 'i':
+      return bytes == 8 ? Scalar::i64 : bytes == 4 ? Scalar::i32 : bytes == 2 ? Scalar::i16 : Scalar::i8;
+    case 'u':
+      return bytes == 8 ? Scalar::u64 : bytes == 4 ? Scalar::u32 : bytes == 2 ? Scalar::u16 : Scalar::u8;
+    default:
+      return Scalar::boolean;
+  }
 }
 
 void append_array(Table& table, const py::array& array) {
@@ -36,58 +44,41 @@ const T* contiguous_or_null(py::handle array) {
 
 Table design_table(py::handle x, bool intercept) {
   Table table;
-  table.columns.reserve(16);
+  table.columns.reserve(kUsualColumns);
   if (intercept) table.columns.emplace_back();
   if (py::isinstance<py::array>(x)) {
     append_array(table, py::reinterpret_borrow<py::array>(x));
     return table;
   }
-  for (const py::handle item : x.attr("columns")) {
-    const auto fields = py::reinterpret_borrow<py::tuple>(item);
-    if (fields[0].is_none()) {
+  const py::str values_name("values");
+  const py::str codes_name("codes");
+  const py::str lookup_name("lookup");
+  for (const py::handle column : x.attr("columns")) {
+    const py::object values = column.attr(values_name);
+    if (values.is_none()) {
       table.columns.emplace_back();
     } else {
-      append_array(table, py::reinterpret_borrow<py::array>(fields[0]));
+      append_array(table, py::reinterpret_borrow<py::array>(values));
     }
-    table.columns.back().codes = contiguous_or_null<std::int32_t>(fields[1]);
-    table.columns.back().lookup = contiguous_or_null<double>(fields[2]);
+    table.columns.back().codes = contiguous_or_null<std::int32_t>(column.attr(codes_name));
+    table.columns.back().lookup = contiguous_or_null<double>(column.attr(lookup_name));
   }
   table.rows = x.attr("n_rows").cast<Index>();
   return table;
 }
 
-Problem as_problem(py::handle x, const py::array& y, py::handle weights, bool intercept) {
+Problem as_problem(py::handle x, const py::array& y, const Weights& weights, bool intercept) {
   Problem problem{design_table(x, intercept), y.ndim() > 1 ? y.shape(1) : 1, intercept,
-                  contiguous_or_null<double>(weights)};
+                  weights ? weights->data() : nullptr};
   append_array(problem.table, y);
   return problem;
 }
 
-Factor as_factor(const py::tuple& fields) {
-  return {as_matrix(fields[0].cast<Doubles>()),
-          as_vector(fields[1].cast<Doubles>()),
-          fields[2].cast<Index>(),
-          fields[3].cast<bool>(),
-          fields[4].cast<Index>(),
-          fields[5].cast<double>()};
-}
-
-py::tuple to_python(Factor f) {
-  return py::make_tuple(to_numpy(std::move(f.r)), to_numpy(std::move(f.shift)), f.responses, f.intercept,
-                        f.nobs, f.log_weights);
-}
-
-py::tuple to_python(Solution s) {
-  return py::make_tuple(to_numpy(std::move(s.kept)), to_numpy(std::move(s.shift)),
-                        to_numpy(std::move(s.centred_coef)), to_numpy(std::move(s.coef)),
-                        to_numpy(std::move(s.effects)), to_numpy(std::move(s.inverse)),
-                        to_numpy(std::move(s.unit_std_err)), to_numpy(std::move(s.independence)),
-                        to_numpy(std::move(s.residual_norm)), to_numpy(std::move(s.model_norm)));
-}
-
-Vector as_tolerance(py::handle tolerance, Index design) {
-  if (py::isinstance<py::float_>(tolerance)) return Vector::Constant(design, tolerance.cast<double>());
-  return as_vector(tolerance.cast<Doubles>());
+Vector as_tolerance(const Tolerance& tolerance, Index design) {
+  if (const double* common = std::get_if<double>(&tolerance)) return Vector::Constant(design, *common);
+  const Doubles& each = std::get<Doubles>(tolerance);
+  if (each.size() != design) throw py::value_error("expected a tolerance for each design column");
+  return as_vector(each);
 }
 
 }  // namespace leapfit::bindings

@@ -3,20 +3,42 @@
 
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <memory>
+#include <optional>
+#include <variant>
 
 #include "leapfit/solve.hpp"
 
 namespace leapfit::bindings {
 
 namespace py = pybind11;
+using namespace py::literals;
 
 // An array that was unpickled in place, as Dask does, may be unaligned. Then it is copied.
-inline constexpr int kConverted = py::array::forcecast | int{py::detail::npy_api::NPY_ARRAY_ALIGNED_};
+inline constexpr int kAligned = 0x0100;  // NPY_ARRAY_ALIGNED in NumPy's C API
+inline constexpr int kConverted = py::array::forcecast | kAligned;
 using Doubles = py::array_t<double, py::array::f_style | kConverted>;
 using Positions = py::array_t<Index, py::array::c_style | kConverted>;
+using Weights = std::optional<Doubles>;
+using Tolerance = std::variant<double, Doubles>;  // one for all design columns, or one for each
 
+// A factor with the tolerance of the rank rule for each of its design columns.
+struct RFactor {
+  Factor factor;
+  Vector tolerance;
+};
+
+// Classes are local to the module, since the builds for several instruction sets may be loaded together.
+template <class Type, class... Bases>
+auto bind_class(py::module_& module, const char* name) {
+  return py::class_<Type, std::shared_ptr<Type>, Bases...>(module, name, py::module_local());
+}
+
+void bind_factor(py::module_& module);
 void bind_fit(py::module_& module);
-void bind_stack(py::module_& module);
+void bind_batch(py::module_& module);
 void bind_ranking(py::module_& module);
 void bind_search(py::module_& module);
 void bind_listing(py::module_& module);
@@ -33,52 +55,38 @@ inline Eigen::Map<Matrix> as_output(Doubles& array) {
 
 inline Indices as_indices(const Positions& array) { return {array.data(), array.data() + array.size()}; }
 
-// A new array in Fortran order. pybind11's constructors also allocate vectors for its shape and strides,
-// which takes longer than making a small array does.
-template <class Array>
-Array empty_array(int dimensions, const Index* shape) {
-  const auto& numpy = py::detail::npy_api::get();
-  PyObject* type = py::dtype::of<typename Array::value_type>().release().ptr();
-  PyObject* array = numpy.PyArray_NewFromDescr_(numpy.PyArray_Type_, type, dimensions, shape, nullptr,
-                                                nullptr, py::array::f_style, nullptr);
-  if (!array) throw py::error_already_set();
-  return py::reinterpret_steal<Array>(array);
+// Arrays on the memory of `owner`, which they keep alive. Without an owner they are copies.
+inline Doubles to_numpy(const Vector& values, py::handle owner = {}) {
+  return Doubles(values.size(), values.data(), owner);
 }
 
-// Results are copied if small, and otherwise handed over with their memory.
-template <class Dense>
-py::array to_numpy(Dense values) {
-  constexpr int dimensions = Dense::IsVectorAtCompileTime ? 1 : 2;
-  const Index shape[] = {values.rows(), values.cols()};
-  if (values.size() < 1024) {
-    auto array = empty_array<Doubles>(dimensions, shape);
-    std::copy_n(values.data(), values.size(), array.mutable_data());
-    return array;
-  }
-  auto* owned = new Dense(std::move(values));
-  return Doubles(std::vector<Index>(shape, shape + dimensions), owned->data(),
-                 py::capsule(owned, [](void* p) { delete static_cast<Dense*>(p); }));
+inline Doubles to_numpy(const Matrix& values, py::handle owner = {}) {
+  return Doubles({values.rows(), values.cols()}, values.data(), owner);
 }
 
-inline py::array to_numpy(Indices values) {
-  const Index size = length(values);
-  auto array = empty_array<Positions>(1, &size);
-  std::copy_n(values.data(), size, array.mutable_data());
-  return array;
+inline Positions to_numpy(const Indices& values, py::handle owner = {}) {
+  return Positions(length(values), values.data(), owner);
+}
+
+// Hands a result over with its memory.
+template <class Values>
+auto move_to_numpy(Values values) {
+  auto* const owned = new Values(std::move(values));
+  return to_numpy(*owned, py::capsule(owned, [](void* p) { delete static_cast<Values*>(p); }));
+}
+
+// The getter of a property that shows a member as an array, without a copy.
+template <class Owner, class Values>
+auto array_of(Values Owner::* member) {
+  return [member](py::handle self) { return to_numpy(self.cast<const Owner&>().*member, self); };
 }
 
 // The table of an intercept, if asked for, and X: an array, or a leapfit.arrays.columns.Columns.
 Table design_table(py::handle x, bool intercept);
 
-// `weights` is None or a contiguous array of doubles.
-Problem as_problem(py::handle x, const py::array& y, py::handle weights, bool intercept);
+// It refers to the arrays, which must outlive it.
+Problem as_problem(py::handle x, const py::array& y, const Weights& weights, bool intercept);
 
-// A factor is the tuple (r, shift, responses, intercept, nobs, log_weights).
-Factor as_factor(const py::tuple& fields);
-py::tuple to_python(Factor factor);
-py::tuple to_python(Solution solution);
-
-// A tolerance is one number for all columns, or an array.
-Vector as_tolerance(py::handle tolerance, Index design);
+Vector as_tolerance(const Tolerance& tolerance, Index design);
 
 }  // namespace leapfit::bindings

@@ -1,136 +1,138 @@
+// One fit, and the passes over rows that follow from it.
 #include "convert.hpp"
 #include "gil.hpp"
-#include "leapfit/estimable.hpp"
 #include "leapfit/influence.hpp"
 #include "leapfit/predict.hpp"
 
 namespace leapfit::bindings {
 namespace {
 
-py::tuple fit(py::handle x, const py::array& y, py::handle weights, bool intercept, py::handle tolerance,
-              bool take_fingerprint, int threads) {
-  const Problem problem = as_problem(x, y, weights, intercept);
-  const Vector tolerances = as_tolerance(tolerance, problem.design());
-  const int dimensions = static_cast<int>(y.ndim());
-  auto fitted = empty_array<Doubles>(dimensions, y.shape());
-  auto residuals = empty_array<Doubles>(dimensions, y.shape());
-  auto fitted_out = as_output(fitted), residuals_out = as_output(residuals);
-  Factor factor;
-  Solution solution;
+// The factor and the solution have owners of their own, so that they do not keep the rows' arrays alive.
+struct Fit {
+  std::shared_ptr<RFactor> factor;
+  std::shared_ptr<Solution> solution;
+  Doubles fitted;
+  Doubles residuals;
   Fingerprint fingerprint = 0;
+};
+
+Doubles empty_like(const py::array& y) { return Doubles(Indices(y.shape(), y.shape() + y.ndim())); }
+
+Fit fit(py::handle x, const py::array& y, const Weights& weights, bool intercept, const Tolerance& tolerance,
+        bool take_fingerprint, int threads) {
+  const Problem problem = as_problem(x, y, weights, intercept);
+  Fit result{std::make_shared<RFactor>(), std::make_shared<Solution>(), empty_like(y), empty_like(y)};
+  RFactor& source = *result.factor;
+  Solution& solution = *result.solution;
+  source.tolerance = as_tolerance(tolerance, problem.design());
+  auto fitted = as_output(result.fitted);
+  auto residuals = as_output(result.residuals);
   without_gil([&] {
-    factor = factorize(problem, threads);
-    solution = solve(factor, tolerances);
-    fit_rows(problem, {solution.shift, solution.centred_coef}, fitted_out, residuals_out,
-             take_fingerprint ? &fingerprint : nullptr, threads);
+    source.factor = factorize(problem, threads);
+    solution = solve(source.factor, source.tolerance);
+    fit_rows(problem, {solution.shift, solution.centred_coef}, fitted, residuals,
+             take_fingerprint ? &result.fingerprint : nullptr, threads);
   });
-  return py::make_tuple(to_python(std::move(factor)), to_python(std::move(solution)), fitted, residuals,
-                        fingerprint);
+  return result;
 }
 
-// The design columns of some rows, with the inverse that a fit gave for them.
-struct Leverage {
-  Leverage(py::handle x, bool intercept, const Doubles& shift, const Doubles& matrix)
-      : design(design_table(x, intercept)), inverse{as_vector(shift), as_matrix(matrix), intercept} {}
-  Table design;
-  Inverse inverse;
-};
+// The arrays are contiguous, and alike in shape, dtype and order.
+void copy_array(const py::array& source, py::array& target, int threads) {
+  void* const destination = target.mutable_data();
+  const Index bytes = source.nbytes();
+  without_gil([&] { copy_bytes(source.data(), destination, bytes, threads); });
+}
+
+Doubles predictions(py::handle x, bool intercept, const Predictor& predictor, int threads) {
+  const Table design = design_table(x, intercept);
+  Doubles fitted({design.rows, predictor.coef.cols()});
+  auto out = as_output(fitted);
+  without_gil([&] { predict(design, predictor, out, threads); });
+  return fitted;
+}
+
+Doubles predict_solution(py::handle x, bool intercept, const Solution& solution, int threads) {
+  return predictions(x, intercept, {solution.shift, solution.centred_coef}, threads);
+}
+
+// Each column of coefficients is a model of the factor's one response.
+Doubles predict_models(py::handle x, const RFactor& source, const Doubles& centred_coef, int threads) {
+  const Factor& factor = source.factor;
+  const auto coef = as_matrix(centred_coef);
+  Vector shift = Vector::Constant(factor.design() + coef.cols(), factor.shift[factor.design()]);
+  shift.head(factor.design()) = factor.shift.head(factor.design());
+  return predictions(x, factor.intercept, {shift, coef}, threads);
+}
+
+Fingerprint fingerprint(py::handle x, bool intercept, const Solution& solution, int threads) {
+  const Table design = design_table(x, intercept);
+  return without_gil([&] { return fingerprint_of(design, solution.shift, threads); });
+}
+
+Doubles variances(py::handle x, bool intercept, const Solution& solution, int threads) {
+  const Table design = design_table(x, intercept);
+  const Inverse inverse{solution.shift, solution.inverse, intercept};
+  return move_to_numpy(without_gil([&] { return unit_variances(design, inverse, threads); }));
+}
+
+LeaveOneOut without_each_row(py::handle x, const py::array& y, const Weights& weights, const RFactor& source,
+                             const Solution& solution, const Doubles& residuals, int threads) {
+  const Problem problem = as_problem(x, y, weights, source.factor.intercept);
+  const Inverse inverse{solution.shift, solution.inverse, problem.intercept};
+  return without_gil([&] {
+    return leave_one_out(problem, inverse, solution.kept, source.tolerance, as_vector(residuals),
+                         solution.residual_norm[0], threads);
+  });
+}
+
+Doubles changes(py::handle x, bool intercept, const Solution& solution, const Doubles& row_scale,
+                const Doubles& column_scale, int threads) {
+  const Table design = design_table(x, intercept);
+  const Inverse inverse{solution.shift, solution.inverse, intercept};
+  Doubles result({design.rows, design.cols()});
+  auto out = as_output(result);
+  without_gil([&] {
+    coefficient_changes(design, inverse, as_vector(row_scale), as_vector(column_scale), out, threads);
+  });
+  return result;
+}
+
+Doubles covariance(py::handle x, bool intercept, const Solution& solution, const Doubles& row_scale,
+                   int threads) {
+  const Table design = design_table(x, intercept);
+  const Inverse inverse{solution.shift, solution.inverse, intercept};
+  return move_to_numpy(without_gil([&] { return sandwich(design, inverse, as_vector(row_scale), threads); }));
+}
 
 }  // namespace
 
 void bind_fit(py::module_& module) {
-  module.def("fit", &fit);
-
-  // The arrays are contiguous, and alike in shape, dtype and order.
-  module.def("copy", [](const py::array& from, py::array& to, int threads) {
-    void* const target = to.mutable_data();
-    without_gil([&, bytes = from.nbytes()] { copy_bytes(from.data(), target, bytes, threads); });
-  });
-
-  module.def("factorize",
-             [](py::handle x, const py::array& y, py::handle weights, bool intercept, int threads) {
-               const Problem problem = as_problem(x, y, weights, intercept);
-               return to_python(without_gil([&] { return factorize(problem, threads); }));
-             });
-
-  module.def("merge", [](const py::tuple& first, const py::tuple& second) {
-    const Factor a = as_factor(first), b = as_factor(second);
-    return to_python(without_gil([&] { return merge(a, b); }));
-  });
-
-  module.def("solve", [](const py::tuple& fields, const Positions& columns, py::handle tolerance) {
-    const Factor factor = as_factor(fields);
-    const Indices chosen = as_indices(columns);
-    const Vector tolerances = as_tolerance(tolerance, factor.design());
-    return to_python(without_gil([&] { return solve(factor, chosen, tolerances); }));
-  });
-
-  module.def("predict",
-             [](py::handle x, bool intercept, const Doubles& shift, const Doubles& coef, int threads) {
-               const Table design = design_table(x, intercept);
-               const Predictor predictor{as_vector(shift), as_matrix(coef)};
-               Doubles fitted({design.rows, predictor.coef.cols()});
-               auto out = as_output(fitted);
-               without_gil([&] { predict(design, predictor, out, threads); });
-               return fitted;
-             });
-
-  module.def("undetermined_rows", [](py::handle x, bool intercept, const py::tuple& fields,
-                                     const Positions& columns, py::handle tolerance, int threads) {
-    const Table rows = design_table(x, intercept);
-    const Factor factor = as_factor(fields);
-    const Indices chosen = as_indices(columns);
-    const Vector tolerances = as_tolerance(tolerance, factor.design());
-    return to_numpy(
-        without_gil([&] { return undetermined_rows(rows, factor, chosen, tolerances, threads); }));
-  });
-
-  module.def("fingerprint", [](py::handle x, bool intercept, const Doubles& shift, int threads) {
-    const Table design = design_table(x, intercept);
-    return without_gil([&] { return fingerprint_of(design, as_vector(shift), threads); });
-  });
-
-  module.def("unit_variances", [](py::handle x, bool intercept, const Doubles& shift, const Doubles& inverse,
-                                  int threads) {
-    const Leverage rows(x, intercept, shift, inverse);
-    return to_numpy(without_gil([&] { return unit_variances(rows.design, rows.inverse, threads); }));
-  });
-
-  module.def(
-      "leave_one_out", [](py::handle x, bool intercept, const Doubles& shift, const Doubles& matrix,
-                          const py::array& y, py::handle weights, const Positions& kept, py::handle tolerance,
-                          const Doubles& residuals, double residual_norm, int threads) {
-        const Problem problem = as_problem(x, y, weights, intercept);
-        const Inverse inverse{as_vector(shift), as_matrix(matrix), intercept};
-        const Vector tolerances = as_tolerance(tolerance, problem.design());
-        LeaveOneOut out = without_gil([&] {
-          return leave_one_out(problem, inverse, as_indices(kept), tolerances, as_vector(residuals),
-                               residual_norm, threads);
-        });
-        return py::make_tuple(to_numpy(std::move(out.hat)), to_numpy(std::move(out.slack)),
-                              to_numpy(std::move(out.residuals)), to_numpy(std::move(out.residual_norm)),
-                              to_numpy(std::move(out.refitted)), to_numpy(std::move(out.refitted_coef)));
-      });
-
-  module.def("coefficient_changes",
-             [](py::handle x, bool intercept, const Doubles& shift, const Doubles& inverse,
-                const Doubles& row_scale, const Doubles& column_scale, int threads) {
-               const Leverage rows(x, intercept, shift, inverse);
-               Doubles changes({rows.design.rows, rows.design.cols()});
-               auto out = as_output(changes);
-               without_gil([&] {
-                 coefficient_changes(rows.design, rows.inverse, as_vector(row_scale), as_vector(column_scale),
-                                     out, threads);
-               });
-               return changes;
-             });
-
-  module.def("sandwich", [](py::handle x, bool intercept, const Doubles& shift, const Doubles& inverse,
-                            const Doubles& row_scale, int threads) {
-    const Leverage rows(x, intercept, shift, inverse);
-    return to_numpy(
-        without_gil([&] { return sandwich(rows.design, rows.inverse, as_vector(row_scale), threads); }));
-  });
+  bind_class<Fit>(module, "Fit")
+      .def_readonly("factor", &Fit::factor)
+      .def_readonly("solution", &Fit::solution)
+      .def_readonly("fitted", &Fit::fitted)
+      .def_readonly("residuals", &Fit::residuals)
+      .def_readonly("fingerprint", &Fit::fingerprint);
+  bind_class<LeaveOneOut>(module, "LeaveOneOut")
+      .def_property_readonly("hat", array_of(&LeaveOneOut::hat))
+      .def_property_readonly("slack", array_of(&LeaveOneOut::slack))
+      .def_property_readonly("residuals", array_of(&LeaveOneOut::residuals))
+      .def_property_readonly("residual_norm", array_of(&LeaveOneOut::residual_norm))
+      .def_property_readonly("refitted", array_of(&LeaveOneOut::refitted))
+      .def_property_readonly("refitted_coef", array_of(&LeaveOneOut::refitted_coef));
+  module.def("fit", &fit, "x"_a, "y"_a, "weights"_a, "intercept"_a, "tolerance"_a, "take_fingerprint"_a,
+             "threads"_a);
+  module.def("copy", &copy_array, "source"_a, "target"_a, "threads"_a);
+  module.def("predict", &predict_solution, "x"_a, "intercept"_a, "solution"_a, "threads"_a);
+  module.def("predict_models", &predict_models, "x"_a, "factor"_a, "centred_coef"_a, "threads"_a);
+  module.def("fingerprint", &fingerprint, "x"_a, "intercept"_a, "solution"_a, "threads"_a);
+  module.def("unit_variances", &variances, "x"_a, "intercept"_a, "solution"_a, "threads"_a);
+  module.def("leave_one_out", &without_each_row, "x"_a, "y"_a, "weights"_a, py::kw_only(), "factor"_a,
+             "solution"_a, "residuals"_a, "threads"_a);
+  module.def("coefficient_changes", &changes, "x"_a, "intercept"_a, "solution"_a, py::kw_only(),
+             "row_scale"_a, "column_scale"_a, "threads"_a);
+  module.def("sandwich", &covariance, "x"_a, "intercept"_a, "solution"_a, py::kw_only(), "row_scale"_a,
+             "threads"_a);
 }
 
 }  // namespace leapfit::bindings

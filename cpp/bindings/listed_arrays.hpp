@@ -12,20 +12,20 @@ inline Flags to_flags(const Membership& flags) { return Flags({flags.rows(), fla
 
 struct ListedArrays {
   explicit ListedArrays(Listing listing)
-      : sizes(to_numpy(std::move(listing.fits.sizes))),
-        ranks(to_numpy(std::move(listing.fits.ranks))),
-        residual_norms(to_numpy(std::move(listing.fits.residual_norms))),
-        errors(to_numpy(std::move(listing.fits.errors))),
+      : sizes(move_to_numpy(std::move(listing.fits.sizes))),
+        ranks(move_to_numpy(std::move(listing.fits.ranks))),
+        residual_norms(move_to_numpy(std::move(listing.fits.residual_norms))),
+        errors(move_to_numpy(std::move(listing.fits.errors))),
         which(to_flags(listing.which)) {
     if (listing.aliased.rows() > 0) aliased = to_flags(listing.aliased);
   }
 
-  py::object sizes;
-  py::object ranks;
-  py::object residual_norms;
-  py::object errors;
-  py::object which;
-  py::object aliased = py::none();
+  Positions sizes;
+  Positions ranks;
+  Doubles residual_norms;
+  Doubles errors;
+  Flags which;
+  std::optional<Flags> aliased;
 };
 
 }  // namespace leapfit::bindings

@@ -1,7 +1,4 @@
-// Classes are local to the module, since the builds for several instruction sets may be loaded together.
 #include "leapfit/ranking.hpp"
-
-#include <pybind11/stl.h>
 
 #include "convert.hpp"
 #include "gil.hpp"
@@ -9,14 +6,12 @@
 namespace leapfit::bindings {
 namespace {
 
-using namespace py::literals;
-
 void bind_terms(py::module_& module) {
   py::enum_<Term::Role>(module, "Role", py::module_local())
       .value("free", Term::Role::free)
       .value("forced_in", Term::Role::forced_in)
       .value("forced_out", Term::Role::forced_out);
-  py::class_<Term>(module, "Term", py::module_local())
+  bind_class<Term>(module, "Term")
       .def(py::init<std::vector<Indices>, std::vector<Indices>, Indices, Term::Role>(), py::kw_only(),
            "codings"_a, "switches"_a, "needs"_a, "role"_a);
 }
@@ -32,20 +27,18 @@ void bind_criterion(py::module_& module) {
       .value("ebic", Kind::ebic)
       .value("cp", Kind::cp)
       .value("adj_r_squared", Kind::adj_r_squared);
-  py::class_<Criterion>(module, "Criterion", py::module_local())
+  bind_class<Criterion>(module, "Criterion")
       .def(py::init<Kind, double, double>(), py::kw_only(), "kind"_a, "penalty"_a, "nobs"_a);
 }
 
-Ranking make_ranking(const py::tuple& fields, py::handle tolerance, const Criterion& criterion,
-                     const std::vector<Term>& terms) {
-  const Factor factor = as_factor(fields);
-  return {factor, as_tolerance(tolerance, factor.design()), criterion, terms};
+Ranking make_ranking(const RFactor& source, const Criterion& criterion, const std::vector<Term>& terms) {
+  return {source.factor, source.tolerance, criterion, terms};
 }
 
-py::array ranked(const Ranking& ranking, const Doubles& residual_norms, const Doubles& errors,
+Positions ranked(const Ranking& ranking, const Doubles& residual_norms, const Doubles& errors,
                  const Positions& ranks, const Positions& sizes) {
   const Fits fits{as_vector(residual_norms), as_vector(errors), as_indices(ranks), as_indices(sizes)};
-  return to_numpy(without_gil([&] { return rank_models(ranking, fits); }));
+  return move_to_numpy(without_gil([&] { return rank_models(ranking, fits); }));
 }
 
 }  // namespace
@@ -53,8 +46,8 @@ py::array ranked(const Ranking& ranking, const Doubles& residual_norms, const Do
 void bind_ranking(py::module_& module) {
   bind_terms(module);
   bind_criterion(module);
-  py::class_<Ranking>(module, "Ranking", py::module_local())
-      .def(py::init(&make_ranking), py::kw_only(), "factor"_a, "tolerance"_a, "criterion"_a, "terms"_a)
+  bind_class<Ranking>(module, "Ranking")
+      .def(py::init(&make_ranking), py::kw_only(), "factor"_a, "criterion"_a, "terms"_a)
       .def_property_readonly("response_norm", &Ranking::response_norm)
       .def_property_readonly("perfect_norm", &Ranking::perfect_norm);
   module.def("rank_models", &ranked, "ranking"_a, py::kw_only(), "residual_norms"_a, "errors"_a, "ranks"_a,

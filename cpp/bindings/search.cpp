@@ -1,21 +1,17 @@
 #include "leapfit/search.hpp"
 
-#include <pybind11/stl.h>
-
 #include "gil.hpp"
 #include "listed_arrays.hpp"
 
 namespace leapfit::bindings {
 namespace {
 
-using namespace py::literals;
-
 struct SearchArrays : ListedArrays {
   using ListedArrays::ListedArrays;
 
-  py::object centred_coef;  // a column per model, with 0 for a design column that is out or aliased
-  py::object lower_bounds;
-  py::object exact;
+  Doubles centred_coef;  // a column per model, with 0 for a design column that is out or aliased
+  Doubles lower_bounds;
+  Flags exact;
   std::int64_t nodes = 0;
   py::object stopped_by;  // the exception from Ctrl-C or from `progress` that ended the search, or None
 };
@@ -55,17 +51,15 @@ SearchArrays as_arrays(const SearchResult& result, const Factor& factor) {
     exact.mutable_at(i) = subset.exact;
   }
   SearchArrays arrays(as_listing(result.subsets, factor));
-  arrays.centred_coef = to_numpy(std::move(coef));
-  arrays.lower_bounds = to_numpy(std::move(lower_bounds));
+  arrays.centred_coef = move_to_numpy(std::move(coef));
+  arrays.lower_bounds = move_to_numpy(std::move(lower_bounds));
   arrays.exact = exact;
   arrays.nodes = result.nodes;
   return arrays;
 }
 
-SearchArrays search(const py::tuple& fields, py::handle tolerance, SearchOptions options,
-                    py::handle progress) {
-  const Factor factor = as_factor(fields);
-  const Vector tolerances = as_tolerance(tolerance, factor.design());
+SearchArrays search(const RFactor& source, SearchOptions options, py::handle progress) {
+  const Factor& factor = source.factor;
   py::object error = py::none();
   const auto report = [&](const Progress& now) {
     try {
@@ -78,7 +72,7 @@ SearchArrays search(const py::tuple& fields, py::handle tolerance, SearchOptions
   };
   PyThreadState* const thread = PyThreadState_Get();
   options.keep_going = [&](const Progress& now) { return with_gil(thread, [&] { return report(now); }); };
-  const SearchResult result = without_gil([&] { return best_subsets(factor, tolerances, options); });
+  const SearchResult result = without_gil([&] { return best_subsets(factor, source.tolerance, options); });
   SearchArrays arrays = as_arrays(result, factor);
   arrays.stopped_by = error;
   return arrays;
@@ -92,12 +86,12 @@ void bind_search(py::module_& module) {
       .value("forward", Method::forward)
       .value("backward", Method::backward)
       .value("swap", Method::swap);
-  py::class_<Progress>(module, "Progress", py::module_local())
+  bind_class<Progress>(module, "Progress")
       .def_readonly("seconds", &Progress::seconds)
       .def_readonly("nodes", &Progress::nodes)
       .def_readonly("sizes_proved", &Progress::sizes_proved)
       .def_readonly("sizes", &Progress::sizes);
-  py::class_<SearchOptions>(module, "SearchOptions", py::module_local())
+  bind_class<SearchOptions>(module, "SearchOptions")
       .def(py::init<>())
       .def_readwrite("terms", &SearchOptions::terms)
       .def_readwrite("max_size", &SearchOptions::max_size)
@@ -109,13 +103,13 @@ void bind_search(py::module_& module) {
       .def_readwrite("gap", &SearchOptions::gap)
       .def_readwrite("threads", &SearchOptions::threads)
       .def_readwrite("starting_models", &SearchOptions::starting_models);
-  py::class_<SearchArrays, ListedArrays>(module, "SearchResult", py::module_local())
+  bind_class<SearchArrays, ListedArrays>(module, "SearchResult")
       .def_readonly("centred_coef", &SearchArrays::centred_coef)
       .def_readonly("lower_bounds", &SearchArrays::lower_bounds)
       .def_readonly("exact", &SearchArrays::exact)
       .def_readonly("nodes", &SearchArrays::nodes)
       .def_readonly("stopped_by", &SearchArrays::stopped_by);
-  module.def("best_subsets", &search, py::kw_only(), "factor"_a, "tolerance"_a, "options"_a, "progress"_a);
+  module.def("best_subsets", &search, py::kw_only(), "factor"_a, "options"_a, "progress"_a);
 }
 
 }  // namespace leapfit::bindings

@@ -1,214 +1,512 @@
-from collections.abc import Callable
-from typing import Any, ClassVar, TypeAlias
-
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
-
-from leapfit.arrays.columns import Columns
-
-_Floats: TypeAlias = NDArray[np.float64]
-_Positions: TypeAlias = NDArray[np.intp]
-_Design: TypeAlias = NDArray[Any] | Columns
-_Tolerance: TypeAlias = float | _Floats
-_Factor: TypeAlias = tuple[_Floats, _Floats, int, bool, int, float]
-_Solution: TypeAlias = tuple[
-    _Positions, _Floats, _Floats, _Floats, _Floats, _Floats, _Floats, _Floats, _Floats, _Floats
-]
-_Solutions: TypeAlias = tuple[
-    _Floats, _Floats, _Floats, _Floats, _Floats, _Floats, _Floats, _Floats, _Positions, _Positions
-]
-
-LEVEL: str
-LEVELS: tuple[str, ...]
-DEFAULT_TOLERANCE: float
-
-class BadValue(ValueError): ...
-
-def fit(
-    x: _Design,
-    y: NDArray[Any],
-    weights: _Floats | None,
-    intercept: bool,
-    tolerance: _Tolerance,
-    take_fingerprint: bool,
-    threads: int,
-    /,
-) -> tuple[_Factor, _Solution, _Floats, _Floats, int]: ...
-def copy(source: NDArray[Any], target: NDArray[Any], threads: int, /) -> None: ...
-def factorize(
-    x: _Design, y: NDArray[Any], weights: _Floats | None, intercept: bool, threads: int, /
-) -> _Factor: ...
-def merge(first: _Factor, second: _Factor, /) -> _Factor: ...
-def solve(factor: _Factor, columns: _Positions, tolerance: _Tolerance, /) -> _Solution: ...
-def predict(x: _Design, intercept: bool, shift: _Floats, coef: _Floats, threads: int, /) -> _Floats: ...
-def fingerprint(x: _Design, intercept: bool, shift: _Floats, threads: int, /) -> int: ...
-def lstsq(
-    x: _Design, y: NDArray[Any], tolerance: _Tolerance, threads: int, /
-) -> tuple[_Floats, Any, int]: ...
-def lstsq_stack(
-    x: NDArray[Any], y: NDArray[Any], tolerance: _Tolerance, threads: int, /
-) -> tuple[_Floats, _Floats, _Positions]: ...
-def fit_groups(
-    x: _Design,
-    y: NDArray[Any],
-    weights: _Floats | None,
-    intercept: bool,
-    tolerance: _Tolerance,
-    group: _Positions,
-    count: int,
-    keep_inverse: bool,
-    threads: int,
-    /,
-) -> tuple[_Solutions, _Floats, tuple[_Floats, _Positions]]: ...
-def undetermined_rows(
-    x: _Design, intercept: bool, factor: _Factor, columns: _Positions, tolerance: _Tolerance, threads: int, /
-) -> _Positions: ...
-def undetermined_in_groups(
-    x: _Design,
-    intercept: bool,
-    group: _Positions,
-    r: _Floats,
-    starts: _Positions,
-    shift: _Floats,
-    nobs: _Positions,
-    tolerance: _Tolerance,
-    /,
-) -> _Positions: ...
-def predict_groups(
-    x: _Design, intercept: bool, group: _Positions, shift: _Floats, coef: _Floats, threads: int, /
-) -> _Floats: ...
-def fit_windows(
-    x: _Design,
-    y: NDArray[Any],
-    weights: _Floats | None,
-    intercept: bool,
-    tolerance: _Tolerance,
-    window: int,
-    least_rows: int,
-    keep_inverse: bool,
-    threads: int,
-    /,
-) -> _Solutions: ...
-def stage(x: _Design, y: NDArray[Any], weights: _Floats | None, buffer: _Floats, at: int, /) -> bool: ...
-def unit_variances(
-    x: _Design, intercept: bool, shift: _Floats, inverse: _Floats, threads: int, /
-) -> _Floats: ...
-def leave_one_out(
-    x: _Design,
-    intercept: bool,
-    shift: _Floats,
-    inverse: _Floats,
-    y: NDArray[Any],
-    weights: _Floats | None,
-    kept: _Positions,
-    tolerance: _Tolerance,
-    residuals: _Floats,
-    residual_norm: float,
-    threads: int,
-    /,
-) -> tuple[_Floats, _Floats, _Floats, _Floats, _Positions, _Floats]: ...
-def coefficient_changes(
-    x: _Design,
-    intercept: bool,
-    shift: _Floats,
-    inverse: _Floats,
-    row_scale: _Floats,
-    column_scale: _Floats,
-    threads: int,
-    /,
-) -> _Floats: ...
-def sandwich(
-    x: _Design, intercept: bool, shift: _Floats, inverse: _Floats, row_scale: _Floats, threads: int, /
-) -> _Floats: ...
-
+# Written by `python cpp/bindings/make_stub.py`. Do not edit.
+from __future__ import annotations
+import collections.abc
+import numpy
+import numpy.typing
+import typing
+__all__: list[str] = ['Additions', 'BadValue', 'Criterion', 'CriterionKind', 'DEFAULT_TOLERANCE', 'Fit', 'GroupFits', 'LeastSquares', 'LeaveOneOut', 'Listing', 'Method', 'Progress', 'RFactor', 'Ranking', 'Role', 'SearchOptions', 'SearchResult', 'Solution', 'Solutions', 'Term', 'best_subsets', 'coefficient_changes', 'copy', 'factorize', 'fingerprint', 'fit', 'fit_groups', 'fit_windows', 'leave_one_out', 'list_subsets', 'lstsq', 'lstsq_batch', 'predict', 'predict_groups', 'predict_models', 'press_norms', 'rank_models', 'sandwich', 'stage', 'undetermined_in_groups', 'unit_variances']
+class BadValue(ValueError):
+    pass
+class Solution:
+    def __init__(self, *, kept: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], shift: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], centred_coef: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], coef: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], effects: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], inverse: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], unit_std_err: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], independence: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], residual_norm: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], model_norm: typing.Annotated[numpy.typing.ArrayLike, numpy.float64]) -> None:
+        ...
+    def drop_each(self, *, intercept: bool, groups: collections.abc.Sequence[collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex]]) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def centred_coef(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def coef(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def effects(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def independence(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def inverse(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def kept(self) -> numpy.typing.NDArray[numpy.int64]:
+        ...
+    @property
+    def model_norm(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def rank(self) -> int:
+        ...
+    @property
+    def residual_norm(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def shift(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def unit_std_err(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+class Additions:
+    @property
+    def gains(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def residual_norms(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+class RFactor:
+    def __init__(self, *, r: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], shift: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], responses: typing.SupportsInt | typing.SupportsIndex, intercept: bool, nobs: typing.SupportsInt | typing.SupportsIndex, log_weights: typing.SupportsFloat | typing.SupportsIndex, tolerance: typing.SupportsFloat | typing.SupportsIndex | typing.Annotated[numpy.typing.ArrayLike, numpy.float64]) -> None:
+        ...
+    def add_each(self, *, model: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], groups: collections.abc.Sequence[collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex]]) -> Additions:
+        ...
+    def centred_norms(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    def holds_raw_rows(self) -> bool:
+        ...
+    def merge(self, other: RFactor) -> RFactor:
+        ...
+    def residual_noise(self, coef: typing.Annotated[numpy.typing.ArrayLike, numpy.float64]) -> float:
+        ...
+    def residual_norms(self, *, train: RFactor, centred_coef: typing.Annotated[numpy.typing.ArrayLike, numpy.float64]) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    def solve(self, columns: typing.Annotated[numpy.typing.ArrayLike, numpy.int64]) -> Solution:
+        ...
+    def typical_values(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    def typical_weight(self) -> float:
+        ...
+    def undetermined_rows(self, x: typing.Any, *, intercept: bool, columns: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], threads: typing.SupportsInt | typing.SupportsIndex) -> numpy.typing.NDArray[numpy.int64]:
+        ...
+    def unshifted_coef(self, centred_coef: typing.Annotated[numpy.typing.ArrayLike, numpy.float64]) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    def variance_inflation(self, solution: Solution, groups: collections.abc.Sequence[collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex]]) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def design(self) -> int:
+        ...
+    @property
+    def intercept(self) -> bool:
+        ...
+    @property
+    def log_weights(self) -> float:
+        ...
+    @property
+    def nobs(self) -> int:
+        ...
+    @property
+    def r(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def responses(self) -> int:
+        ...
+    @property
+    def shift(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def tolerance(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+class Fit:
+    @property
+    def factor(self) -> RFactor:
+        ...
+    @property
+    def fingerprint(self) -> int:
+        ...
+    @property
+    def fitted(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def residuals(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def solution(self) -> Solution:
+        ...
+class LeaveOneOut:
+    @property
+    def hat(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def refitted(self) -> numpy.typing.NDArray[numpy.int64]:
+        ...
+    @property
+    def refitted_coef(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def residual_norm(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def residuals(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def slack(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+class LeastSquares:
+    @property
+    def coef(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def rank(self) -> typing.Any:
+        ...
+    @property
+    def rss(self) -> typing.Any:
+        ...
+class Solutions:
+    @property
+    def centred_coef(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def coef(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def inverse(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def log_weights(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def model_norm(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def nobs(self) -> numpy.typing.NDArray[numpy.int64]:
+        ...
+    @property
+    def rank(self) -> numpy.typing.NDArray[numpy.int64]:
+        ...
+    @property
+    def residual_norm(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def shift(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def unit_std_err(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+class GroupFits:
+    @property
+    def by_row(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def deficient_r(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def deficient_starts(self) -> numpy.typing.NDArray[numpy.int64]:
+        ...
+    @property
+    def solutions(self) -> Solutions:
+        ...
 class Role:
-    free: ClassVar[Role]
-    forced_in: ClassVar[Role]
-    forced_out: ClassVar[Role]
-
+    """
+    Members:
+    
+      free
+    
+      forced_in
+    
+      forced_out
+    """
+    __members__: typing.ClassVar[dict[str, Role]]
+    forced_in: typing.ClassVar[Role]
+    forced_out: typing.ClassVar[Role]
+    free: typing.ClassVar[Role]
+    @typing.overload
+    def __eq__(self, other: Role) -> bool:
+        ...
+    @typing.overload
+    def __eq__(self, other: typing.Any) -> bool:
+        ...
+    def __getstate__(self) -> int:
+        ...
+    def __hash__(self) -> int:
+        ...
+    def __index__(self) -> int:
+        ...
+    def __init__(self, value: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+    def __int__(self) -> int:
+        ...
+    @typing.overload
+    def __ne__(self, other: Role) -> bool:
+        ...
+    @typing.overload
+    def __ne__(self, other: typing.Any) -> bool:
+        ...
+    def __repr__(self) -> str:
+        ...
+    def __setstate__(self, state: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+    def __str__(self) -> str:
+        ...
+    @property
+    def name(self) -> str:
+        ...
+    @property
+    def value(self) -> int:
+        ...
 class Term:
-    def __init__(
-        self, *, codings: list[list[int]], switches: list[list[int]], needs: list[int], role: Role
-    ) -> None: ...
-
+    def __init__(self, *, codings: collections.abc.Sequence[collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex]], switches: collections.abc.Sequence[collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex]], needs: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex], role: Role) -> None:
+        ...
 class CriterionKind:
-    rss: ClassVar[CriterionKind]
-    penalty: ClassVar[CriterionKind]
-    aic: ClassVar[CriterionKind]
-    bic: ClassVar[CriterionKind]
-    aicc: ClassVar[CriterionKind]
-    ebic: ClassVar[CriterionKind]
-    cp: ClassVar[CriterionKind]
-    adj_r_squared: ClassVar[CriterionKind]
-
+    """
+    Members:
+    
+      rss
+    
+      penalty
+    
+      aic
+    
+      bic
+    
+      aicc
+    
+      ebic
+    
+      cp
+    
+      adj_r_squared
+    """
+    __members__: typing.ClassVar[dict[str, CriterionKind]]
+    adj_r_squared: typing.ClassVar[CriterionKind]
+    aic: typing.ClassVar[CriterionKind]
+    aicc: typing.ClassVar[CriterionKind]
+    bic: typing.ClassVar[CriterionKind]
+    cp: typing.ClassVar[CriterionKind]
+    ebic: typing.ClassVar[CriterionKind]
+    penalty: typing.ClassVar[CriterionKind]
+    rss: typing.ClassVar[CriterionKind]
+    @typing.overload
+    def __eq__(self, other: CriterionKind) -> bool:
+        ...
+    @typing.overload
+    def __eq__(self, other: typing.Any) -> bool:
+        ...
+    def __getstate__(self) -> int:
+        ...
+    def __hash__(self) -> int:
+        ...
+    def __index__(self) -> int:
+        ...
+    def __init__(self, value: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+    def __int__(self) -> int:
+        ...
+    @typing.overload
+    def __ne__(self, other: CriterionKind) -> bool:
+        ...
+    @typing.overload
+    def __ne__(self, other: typing.Any) -> bool:
+        ...
+    def __repr__(self) -> str:
+        ...
+    def __setstate__(self, state: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+    def __str__(self) -> str:
+        ...
+    @property
+    def name(self) -> str:
+        ...
+    @property
+    def value(self) -> int:
+        ...
 class Criterion:
-    def __init__(self, *, kind: CriterionKind, penalty: float, nobs: float) -> None: ...
-
+    def __init__(self, *, kind: CriterionKind, penalty: typing.SupportsFloat | typing.SupportsIndex, nobs: typing.SupportsFloat | typing.SupportsIndex) -> None:
+        ...
 class Ranking:
-    def __init__(
-        self, *, factor: _Factor, tolerance: _Tolerance, criterion: Criterion, terms: list[Term]
-    ) -> None: ...
+    def __init__(self, *, factor: RFactor, criterion: Criterion, terms: collections.abc.Sequence[Term]) -> None:
+        ...
     @property
-    def response_norm(self) -> float: ...
+    def perfect_norm(self) -> float:
+        ...
     @property
-    def perfect_norm(self) -> float: ...
-
-def rank_models(
-    ranking: Ranking, *, residual_norms: ArrayLike, errors: ArrayLike, ranks: ArrayLike, sizes: ArrayLike
-) -> _Positions: ...
-
+    def response_norm(self) -> float:
+        ...
+class Listing:
+    @property
+    def aliased(self) -> numpy.typing.NDArray[numpy.bool] | None:
+        ...
+    @property
+    def errors(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def ranks(self) -> numpy.typing.NDArray[numpy.int64]:
+        ...
+    @property
+    def residual_norms(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def sizes(self) -> numpy.typing.NDArray[numpy.int64]:
+        ...
+    @property
+    def which(self) -> numpy.typing.NDArray[numpy.bool]:
+        ...
 class Method:
-    exhaustive: ClassVar[Method]
-    forward: ClassVar[Method]
-    backward: ClassVar[Method]
-    swap: ClassVar[Method]
-
+    """
+    Members:
+    
+      exhaustive
+    
+      forward
+    
+      backward
+    
+      swap
+    """
+    __members__: typing.ClassVar[dict[str, Method]]
+    backward: typing.ClassVar[Method]
+    exhaustive: typing.ClassVar[Method]
+    forward: typing.ClassVar[Method]
+    swap: typing.ClassVar[Method]
+    @typing.overload
+    def __eq__(self, other: Method) -> bool:
+        ...
+    @typing.overload
+    def __eq__(self, other: typing.Any) -> bool:
+        ...
+    def __getstate__(self) -> int:
+        ...
+    def __hash__(self) -> int:
+        ...
+    def __index__(self) -> int:
+        ...
+    def __init__(self, value: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+    def __int__(self) -> int:
+        ...
+    @typing.overload
+    def __ne__(self, other: Method) -> bool:
+        ...
+    @typing.overload
+    def __ne__(self, other: typing.Any) -> bool:
+        ...
+    def __repr__(self) -> str:
+        ...
+    def __setstate__(self, state: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+    def __str__(self) -> str:
+        ...
+    @property
+    def name(self) -> str:
+        ...
+    @property
+    def value(self) -> int:
+        ...
 class Progress:
-    seconds: float
-    nodes: int
-    sizes_proved: int
-    sizes: int
-
+    @property
+    def nodes(self) -> int:
+        ...
+    @property
+    def seconds(self) -> float:
+        ...
+    @property
+    def sizes(self) -> int:
+        ...
+    @property
+    def sizes_proved(self) -> int:
+        ...
 class SearchOptions:
-    terms: list[Term]
-    max_size: int
-    min_size: int
-    nbest: int
     criterion: Criterion
     method: Method
-    time_limit: float
-    gap: float
-    threads: int
     starting_models: bool
-
-class Listing:
-    sizes: _Positions
-    ranks: _Positions
-    which: NDArray[np.bool]
-    aliased: NDArray[np.bool] | None
-    residual_norms: _Floats
-    errors: _Floats
-
+    def __init__(self) -> None:
+        ...
+    @property
+    def gap(self) -> float:
+        ...
+    @gap.setter
+    def gap(self, arg0: typing.SupportsFloat | typing.SupportsIndex) -> None:
+        ...
+    @property
+    def max_size(self) -> int:
+        ...
+    @max_size.setter
+    def max_size(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+    @property
+    def min_size(self) -> int:
+        ...
+    @min_size.setter
+    def min_size(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+    @property
+    def nbest(self) -> int:
+        ...
+    @nbest.setter
+    def nbest(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+    @property
+    def terms(self) -> list[Term]:
+        ...
+    @terms.setter
+    def terms(self, arg0: collections.abc.Sequence[Term]) -> None:
+        ...
+    @property
+    def threads(self) -> int:
+        ...
+    @threads.setter
+    def threads(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+    @property
+    def time_limit(self) -> float:
+        ...
+    @time_limit.setter
+    def time_limit(self, arg0: typing.SupportsFloat | typing.SupportsIndex) -> None:
+        ...
 class SearchResult(Listing):
-    centred_coef: _Floats
-    lower_bounds: _Floats
-    exact: NDArray[np.bool]
-    nodes: int
-    stopped_by: BaseException | None
-
-def best_subsets(
-    *, factor: _Factor, tolerance: _Tolerance, options: SearchOptions, progress: Callable[[Progress], object]
-) -> SearchResult: ...
-def list_subsets(
-    *, factor: _Factor, tolerance: _Tolerance, terms: list[Term], max_size: int, most_models: int
-) -> Listing | None: ...
-def press_norms(
-    *,
-    x: _Design,
-    y: NDArray[Any],
-    weights: _Floats | None,
-    factor: _Factor,
-    tolerance: _Tolerance,
-    which: NDArray[np.bool],
-    threads: int,
-) -> _Floats: ...
+    @property
+    def centred_coef(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def exact(self) -> numpy.typing.NDArray[numpy.bool]:
+        ...
+    @property
+    def lower_bounds(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def nodes(self) -> int:
+        ...
+    @property
+    def stopped_by(self) -> typing.Any:
+        ...
+def best_subsets(*, factor: RFactor, options: SearchOptions, progress: typing.Any) -> SearchResult:
+    ...
+def coefficient_changes(x: typing.Any, intercept: bool, solution: Solution, *, row_scale: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], column_scale: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], threads: typing.SupportsInt | typing.SupportsIndex) -> numpy.typing.NDArray[numpy.float64]:
+    ...
+def copy(source: numpy.ndarray, target: numpy.ndarray, threads: typing.SupportsInt | typing.SupportsIndex) -> None:
+    ...
+def factorize(x: typing.Any, y: numpy.ndarray, weights: typing.Annotated[numpy.typing.ArrayLike, numpy.float64] | None, intercept: bool, tolerance: typing.SupportsFloat | typing.SupportsIndex | typing.Annotated[numpy.typing.ArrayLike, numpy.float64], threads: typing.SupportsInt | typing.SupportsIndex) -> RFactor:
+    ...
+def fingerprint(x: typing.Any, intercept: bool, solution: Solution, threads: typing.SupportsInt | typing.SupportsIndex) -> int:
+    ...
+def fit(x: typing.Any, y: numpy.ndarray, weights: typing.Annotated[numpy.typing.ArrayLike, numpy.float64] | None, intercept: bool, tolerance: typing.SupportsFloat | typing.SupportsIndex | typing.Annotated[numpy.typing.ArrayLike, numpy.float64], take_fingerprint: bool, threads: typing.SupportsInt | typing.SupportsIndex) -> Fit:
+    ...
+def fit_groups(x: typing.Any, y: numpy.ndarray, weights: typing.Annotated[numpy.typing.ArrayLike, numpy.float64] | None, *, intercept: bool, tolerance: typing.SupportsFloat | typing.SupportsIndex | typing.Annotated[numpy.typing.ArrayLike, numpy.float64], group: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], count: typing.SupportsInt | typing.SupportsIndex, keep_inverse: bool, threads: typing.SupportsInt | typing.SupportsIndex) -> GroupFits:
+    ...
+def fit_windows(x: typing.Any, y: numpy.ndarray, weights: typing.Annotated[numpy.typing.ArrayLike, numpy.float64] | None, *, intercept: bool, tolerance: typing.SupportsFloat | typing.SupportsIndex | typing.Annotated[numpy.typing.ArrayLike, numpy.float64], window: typing.SupportsInt | typing.SupportsIndex, least_rows: typing.SupportsInt | typing.SupportsIndex, keep_inverse: bool, threads: typing.SupportsInt | typing.SupportsIndex) -> Solutions:
+    ...
+def leave_one_out(x: typing.Any, y: numpy.ndarray, weights: typing.Annotated[numpy.typing.ArrayLike, numpy.float64] | None, *, factor: RFactor, solution: Solution, residuals: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], threads: typing.SupportsInt | typing.SupportsIndex) -> LeaveOneOut:
+    ...
+def list_subsets(*, factor: RFactor, terms: collections.abc.Sequence[Term], max_size: typing.SupportsInt | typing.SupportsIndex, most_models: typing.SupportsInt | typing.SupportsIndex) -> Listing | None:
+    ...
+def lstsq(x: typing.Any, y: numpy.ndarray, tolerance: typing.SupportsFloat | typing.SupportsIndex | typing.Annotated[numpy.typing.ArrayLike, numpy.float64], threads: typing.SupportsInt | typing.SupportsIndex) -> LeastSquares:
+    ...
+def lstsq_batch(x: numpy.ndarray, y: numpy.ndarray, tolerance: typing.SupportsFloat | typing.SupportsIndex | typing.Annotated[numpy.typing.ArrayLike, numpy.float64], threads: typing.SupportsInt | typing.SupportsIndex) -> LeastSquares:
+    ...
+def predict(x: typing.Any, intercept: bool, solution: Solution, threads: typing.SupportsInt | typing.SupportsIndex) -> numpy.typing.NDArray[numpy.float64]:
+    ...
+def predict_groups(x: typing.Any, intercept: bool, group: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], shift: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], centred_coef: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], threads: typing.SupportsInt | typing.SupportsIndex) -> numpy.typing.NDArray[numpy.float64]:
+    ...
+def predict_models(x: typing.Any, factor: RFactor, centred_coef: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], threads: typing.SupportsInt | typing.SupportsIndex) -> numpy.typing.NDArray[numpy.float64]:
+    ...
+def press_norms(*, x: typing.Any, y: numpy.ndarray, weights: typing.Annotated[numpy.typing.ArrayLike, numpy.float64] | None, factor: RFactor, which: typing.Annotated[numpy.typing.ArrayLike, numpy.bool], threads: typing.SupportsInt | typing.SupportsIndex) -> numpy.typing.NDArray[numpy.float64]:
+    ...
+def rank_models(ranking: Ranking, *, residual_norms: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], errors: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], ranks: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], sizes: typing.Annotated[numpy.typing.ArrayLike, numpy.int64]) -> numpy.typing.NDArray[numpy.int64]:
+    ...
+def sandwich(x: typing.Any, intercept: bool, solution: Solution, *, row_scale: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], threads: typing.SupportsInt | typing.SupportsIndex) -> numpy.typing.NDArray[numpy.float64]:
+    ...
+def stage(x: typing.Any, y: numpy.ndarray, weights: typing.Annotated[numpy.typing.ArrayLike, numpy.float64] | None, buffer: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], at: typing.SupportsInt | typing.SupportsIndex) -> bool:
+    ...
+def undetermined_in_groups(x: typing.Any, *, intercept: bool, group: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], r: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], starts: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], shift: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], nobs: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], tolerance: typing.SupportsFloat | typing.SupportsIndex | typing.Annotated[numpy.typing.ArrayLike, numpy.float64]) -> numpy.typing.NDArray[numpy.int64]:
+    ...
+def unit_variances(x: typing.Any, intercept: bool, solution: Solution, threads: typing.SupportsInt | typing.SupportsIndex) -> numpy.typing.NDArray[numpy.float64]:
+    ...
+DEFAULT_TOLERANCE: float = 7.105427357601002e-15
+LEVEL: str
+LEVELS: tuple[str, ...]

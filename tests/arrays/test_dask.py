@@ -120,7 +120,7 @@ def test_a_cluster_moves_only_factors_and_survives_the_loss_of_a_worker(tmp_path
 
     assert 0 < sum(map(sum, moved.values())) < 8 * rows
     assert marker.exists()
-    assert_array_equal(survived.factor.r, whole.factor.r)
+    assert_array_equal(survived.factor.core.r, whole.factor.core.r)
     table = np.vstack([block(k, False) for k in range(12)])
     assert_same_fit(whole, lf.ols(table[:, :5], table[:, 5]))
 

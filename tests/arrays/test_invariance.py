@@ -141,7 +141,7 @@ def test_threads_change_no_bit(n, p, responses):
     one = case.fit(threads=1)
     for threads in (2, 3, 8):
         many = case.fit(threads=threads)
-        assert_array_equal(many.factor.r, one.factor.r)
+        assert_array_equal(many.factor.core.r, one.factor.core.r)
         assert_same_bits(many, one, ["coef", "residuals", "hatvalues"] + ["dfbetas"] * (not responses))
         if not responses:
             assert_array_equal(many.vcov("HC3"), one.vcov("HC3"))

@@ -39,7 +39,7 @@ def test_dummy_trap_at_a_million_rows(arrangement):
     assert_close(lf.ols(X, y).coef, expected, 1e-11)
     assert_close(running.solve().coef, expected, 1e-11)
     # Merging one chunk after another leaves more than twice this much of the last dummy.
-    assert abs(running.factor.r[5, 5]) < 10 * np.finfo(float).eps * np.sqrt(len(y))
+    assert abs(running.factor.core.r[5, 5]) < 10 * np.finfo(float).eps * np.sqrt(len(y))
     assert_close(lf.rolling_ols(X, y, None, min_rows=len(y) - 3000).coef[-1], expected, 1e-11)
 
 

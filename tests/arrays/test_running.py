@@ -187,7 +187,7 @@ def test_few_wide_rows_are_stacked_until_a_triangle_is_smaller(intercept):
     for end in range(10, 61, 10):
         part = slice(end - 10, end)
         total.merge(lf.RunningQR(80, intercept=intercept).add(X[part], y[part], w[part]))
-        heights.append(len(total.factor.r))
+        heights.append(len(total.factor.core.r))
         expected = lf.ols(X[:end, :3], y[:end], weights=w[:end], intercept=intercept)
         found = total.factor.solve(range(3))
         np.testing.assert_allclose([*found.coef, found.aic], [*expected.coef, expected.aic], rtol=1e-9)

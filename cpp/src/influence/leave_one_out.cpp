@@ -2,6 +2,7 @@
 #include <cassert>
 
 #include "leapfit/influence.hpp"
+#include "qr/rank_rule.hpp"
 #include "scaling.hpp"
 
 namespace leapfit {
@@ -61,7 +62,8 @@ class Refitter {
   bool plainly_singular(const Factor& rest) const {
     if (rest.nobs < rest.design()) return true;
     for (Index j = 0; j < rest.design(); ++j) {
-      if (std::abs(rest.r(j, j)) <= tolerance_[j] * unshifted_norm(rest, j)) return true;
+      const ColumnScale scale(unshifted_norm(rest, j));
+      if (is_aliased(std::abs(rest.r(j, j)) * scale.multiplier, scale.noise(tolerance_[j]))) return true;
     }
     return false;
   }

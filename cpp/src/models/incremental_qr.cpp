@@ -47,8 +47,8 @@ IncrementalQr::Remainder IncrementalQr::remainder_of(Index column) {
   last_depth_ = k;
   last_coefficients_.head(k) = x.head(k);
   back_substitute(last_coefficients_.head(k));
-  double noise = factor_.noise[column];
-  for (Index j = 0; j < k; ++j) noise += std::abs(last_coefficients_[j]) * factor_.noise[columns_[j]];
+  const auto noise_of = [&](Index j) { return factor_.noise[columns_[j]]; };
+  const double noise = factor_.noise[column] + combined_noise(last_coefficients(), noise_of);
   return {x.tail(x.size() - k), noise};
 }
 
@@ -62,7 +62,7 @@ bool IncrementalQr::push(Index column) {
   heights_[k] = height_of(rest.values);
   const double remainder = rest.values.head(heights_[k]).norm();
   if (remainder > 0) last_noise_share_ = rest.noise / remainder;
-  if (!(last_noise_share_ < 1)) return false;
+  if (is_aliased(remainder, rest.noise)) return false;
 
   diagonal_[k] = -std::copysign(remainder, x[k]);
   x[k] -= diagonal_[k];

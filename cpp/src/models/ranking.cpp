@@ -4,6 +4,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "leapfit/factor_algebra.hpp"
 #include "models/term_rules.hpp"
 #include "scaling.hpp"
 
@@ -16,14 +17,6 @@ constexpr double kLargestPerfectNorm = 1e-10;
 
 // More than the logarithm of any ratio of residual norms, so a higher charge would change no order.
 constexpr double kOverwhelmingCharge = 50;
-
-// The norm of a column about its mean if there is an intercept.
-double centred_norm(const Factor& factor, Index column) {
-  const auto values = factor.r.col(column);
-  if (!factor.intercept) return safe_norm(values);
-  const auto ones = factor.r.col(0) / safe_norm(factor.r.col(0));
-  return safe_norm(values - ones.dot(values) * ones);
-}
 
 // How far centring magnifies the rounding of the data, in the worst column that is not constant.
 double largest_inflation(const Factor& factor, const VectorIn& tolerance) {
@@ -52,7 +45,7 @@ double perfect_norm_of(const Factor& factor, const VectorIn& tolerance, double r
   double norm =
       kResponseRounding * (largest_inflation(factor, tolerance) + std::max(response_inflation, 1.0));
   // Perfect fits share their coefficients with the full model, and so its error.
-  const bool has_residual_row = factor.r.rows() > factor.design();
+  const bool has_residual_row = !holds_raw_rows(factor);
   if (has_residual_row &&
       std::abs(factor.r.bottomRightCorner<1, 1>().value()) < kLargestPerfectNorm * response_norm) {
     norm += 2 * error_of_full_fit(factor, tolerance) / response_norm;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "leapfit/solve.hpp"
-#include "scaling.hpp"
+#include "qr/rank_rule.hpp"
 
 namespace leapfit {
 
@@ -11,10 +11,10 @@ struct ScaledFactor {
   ScaledFactor(const Factor& source, const VectorIn& tolerance)
       : factor(source), scale(source.r.cols()), norms(source.r.cols()), noise(source.design()) {
     for (Index j = 0; j < scale.size(); ++j) {
-      const double unshifted = unshifted_norm(factor, j);
-      scale[j] = moderating_scale(unshifted);
+      const ColumnScale scaling(unshifted_norm(factor, j));
+      scale[j] = scaling.multiplier;
       norms[j] = column(j).norm();
-      if (j < noise.size()) noise[j] = std::max(tolerance[j], 1e-50) * (unshifted * scale[j]);
+      if (j < noise.size()) noise[j] = scaling.noise(tolerance[j]);
     }
   }
 

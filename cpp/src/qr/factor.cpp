@@ -3,6 +3,7 @@
 #include <array>
 #include <thread>
 
+#include "leapfit/factor_algebra.hpp"
 #include "pages.hpp"
 #include "qr/factorizer.hpp"
 #include "qr/strips.hpp"
@@ -11,13 +12,34 @@
 namespace leapfit {
 namespace {
 
+// The shape of the reduction tree. Changing these changes the last bits of results.
+constexpr Index kLeastLeafBlocks = 4;
+constexpr Index kMostLeafBlocks = 16;     // rounding error grows with the blocks in a leaf
+constexpr Index kLeavesWanted = 8;        // between those limits
+constexpr Index kLeafRowsPerColumn = 24;  // at least, so that merges cost little beside leaves
+
+// How threads share the tree. These change no result.
+constexpr int kSubtreesPerThread = 16;      // wanted, for an even load
+constexpr int kLeastSubtreesPerThread = 4;  // with fewer, threads follow each other through the tiles
+constexpr Index kLeastPipelinedTiles = 4;
+constexpr Index kLoadingInColumns = 4;  // loading a row costs about as much as this many more columns
+
+// The rows whose median is a column's shift: odd numbers, by the size of the table.
+constexpr int kLargeSample = 15;
+constexpr int kSmallSample = 5;
+constexpr int kTinySample = 3;
+constexpr Index kMostRowsOfSmall = 60;
+constexpr Index kMostRowsOfTiny = 8;
+
 // Counts the rows of positive weight and sums their logarithms. Returns the mean weight.
 double summarize_weights(const Problem& problem, Factor& factor) {
   const Index n = problem.table.rows;
-  factor.nobs = n, factor.log_weights = 0;
+  factor.nobs = n;
+  factor.log_weights = 0;
   if (!problem.weights) return 1;
   const double share = 1.0 / n;
-  double mean = 0, product = 1;  // one logarithm serves as many weights as can be multiplied
+  double mean = 0;
+  double product = 1;  // one logarithm serves as many weights as can be multiplied
   for (Index i = 0; i < n; ++i) {
     const double w = problem.weight(i);
     mean += w * share;
@@ -73,7 +95,10 @@ struct ScaledRows {
 template <class Fill>
 void add_blocks(Index count, Matrix& r, QrUpdater& updater, int threads, const Fill& fill) {
   if (threads == 1 || count == 1) {
-    for (Index b = 0; b < count; ++b) fill(b, updater), updater.update(r);
+    for (Index b = 0; b < count; ++b) {
+      fill(b, updater);
+      updater.update(r);
+    }
     return;
   }
   std::vector<std::atomic<Index>> columns_done(count);
@@ -94,13 +119,19 @@ void add_blocks(Index count, Matrix& r, QrUpdater& updater, int threads, const F
 void add_factor(const Matrix& other, Matrix& r, QrUpdater& updater, int threads) {
   const bool triangular = other.rows() == r.rows();
   add_blocks(blocks_in(other.rows()), r, updater, threads, [&](Index b, QrUpdater& into) {
-    const Index first = b * kBlockRows, count = std::min(kBlockRows, other.rows() - first);
+    const Index first = b * kBlockRows;
+    const Index count = std::min(kBlockRows, other.rows() - first);
     into.start(count, triangular ? first : 0) = other.middleRows(first, count);
   });
 }
 
-// A leaf folds in its blocks one by one. Rounding error grows with their number, and merges cost less with
-// it.
+Index blocks_per_leaf(Index blocks, Index design) {
+  const Index usual = std::clamp(blocks / kLeavesWanted, kLeastLeafBlocks, kMostLeafBlocks);
+  return std::max(usual, blocks_in(kLeafRowsPerColumn * design));
+}
+
+// A binary tree over the blocks of rows. A leaf folds in its blocks one by one, and a node merges two
+// factors.
 class ReductionTree {
  public:
   explicit ReductionTree(const ScaledRows& rows)
@@ -108,40 +139,72 @@ class ReductionTree {
         design_(rows.problem.design()),
         cols_(rows.problem.table.cols()),
         blocks_(blocks_in(rows.problem.table.rows)),
-        leaf_blocks_(std::max(std::clamp<Index>(blocks_ / 8, 4, 16), blocks_in(24 * design_))) {}
+        leaf_blocks_(blocks_per_leaf(blocks_, design_)) {}
 
   void reduce(QrUpdater& updater, int threads, Matrix& r) const {
-    threads = threads_for(2.0 * blocks_ * kBlockRows * (design_ + 4) * (2 * cols_ - design_), threads);
-    int depth = 0;
-    while (threads > 1 && (1 << depth) < 16 * threads && (blocks_ >> depth) > leaf_blocks_) ++depth;
-    const bool pipelined = (1 << depth) < 4 * threads && design_ >= 4 * QrUpdater::kTile;
-    if (depth == 0 || pipelined) return subtree(0, blocks_, updater, pipelined ? threads : 1, r);
+    const double flops = 2.0 * blocks_ * kBlockRows * (design_ + kLoadingInColumns) * (2 * cols_ - design_);
+    threads = threads_for(flops, threads);
+    const int depth = depth_to_share(threads);
+    const bool has_few_subtrees = (1 << depth) < kLeastSubtreesPerThread * threads;
+    if (has_few_subtrees && design_ >= kLeastPipelinedTiles * QrUpdater::kTile) {
+      subtree(0, blocks_, updater, threads, r);
+    } else if (depth == 0) {
+      subtree(0, blocks_, updater, 1, r);
+    } else {
+      r = reduce_by_subtrees(depth, threads);
+    }
+  }
 
+ private:
+  // The depth whose subtrees are the threads' tasks.
+  int depth_to_share(int threads) const {
+    if (threads == 1) return 0;
+    int depth = 0;
+    while ((1 << depth) < kSubtreesPerThread * threads && (blocks_ >> depth) > leaf_blocks_) ++depth;
+    return depth;
+  }
+
+  // The first block and the end of a subtree. The bits of `part` are the turns from the root to it.
+  std::pair<Index, Index> blocks_of(Index part, int depth) const {
+    Index first = 0;
+    Index end = blocks_;
+    for (int level = depth - 1; level >= 0; --level) {
+      const Index middle = (first + end) / 2;
+      if ((part >> level) & 1) {
+        first = middle;
+      } else {
+        end = middle;
+      }
+    }
+    return {first, end};
+  }
+
+  Matrix reduce_by_subtrees(int depth, int threads) const {
     std::vector<Matrix> parts(Index{1} << depth);
     std::vector<std::atomic<bool>> half_done(parts.size());  // by merge, at the place of its second half
     parallel_for(length(parts), threads, [&] {
       return [&, own = QrUpdater(kBlockRows, design_, cols_)](Index part) mutable {
-        Index first = 0, end = blocks_;
-        for (int level = depth - 1; level >= 0; --level)
-          (part >> level & 1 ? first : end) = (first + end) / 2;
+        const auto [first, end] = blocks_of(part, depth);
         subtree(first, end, own, 1, parts[part]);
         // Whoever finishes the second half of a merge does it.
-        for (Index gap = 1; gap < length(parts) && half_done[part | gap].exchange(true); gap *= 2) {
+        for (Index gap = 1; gap < length(parts); gap *= 2) {
+          const bool is_second = half_done[part | gap].exchange(true);
+          if (!is_second) break;
           part &= ~gap;
           add_factor(parts[part + gap], parts[part], own, 1);
         }
       };
     });
-    r = std::move(parts[0]);
+    return std::move(parts[0]);
   }
 
- private:
   void subtree(Index first, Index end, QrUpdater& updater, int threads, Matrix& r) const {
     if (end - first > leaf_blocks_) {
       Matrix second;
       subtree(first, (first + end) / 2, updater, threads, r);
       subtree((first + end) / 2, end, updater, threads, second);
-      return add_factor(second, r, updater, threads);
+      add_factor(second, r, updater, threads);
+      return;
     }
     resize_in_huge_pages(r, design_ + 1, cols_).setZero();
     add_blocks(end - first, r, updater, threads, [&](Index b, QrUpdater& into) {
@@ -150,12 +213,18 @@ class ReductionTree {
   }
 
   const ScaledRows& rows_;
-  Index design_, cols_, blocks_, leaf_blocks_;
+  Index design_;
+  Index cols_;
+  Index blocks_;
+  Index leaf_blocks_;
 };
 
 // Each strip does the same arithmetic on the design columns, so their parts of r fit together.
 void reduce(const ScaledRows& rows, QrUpdater& updater, int threads, Matrix& r) {
-  if (strips_in(rows.problem) == 1) return ReductionTree(rows).reduce(updater, threads, r);
+  if (strips_in(rows.problem) == 1) {
+    ReductionTree(rows).reduce(updater, threads, r);
+    return;
+  }
   const Index design = rows.problem.design();
   r.resize(design + 1, rows.problem.table.cols());
   for_each_strip(rows.problem, threads, [&](const Strip& strip, int its_threads) {
@@ -206,26 +275,70 @@ void undo_scaling(Factor& factor, const Vector& scale) {
   check_range(factor);
 }
 
+// Chooses `count` rows of the data, spaced evenly by weight.
+void choose_sample(const Problem& problem, double mean_weight, int count, Index* rows) {
+  const Index n = problem.table.rows;
+  Index row = 0;
+  double passed = 0;  // the weight of the rows before `row`, in units of the mean weight
+  for (int k = 0; k < count; ++k) {
+    const double target = (k + 0.5) / count * n;
+    if (!problem.weights) row = static_cast<Index>(target);
+    while (problem.weights && row + 1 < n && passed + problem.weight(row) / mean_weight <= target) {
+      passed += problem.weight(row) / mean_weight;
+      ++row;
+    }
+    rows[k] = problem.table.source_row(row);
+  }
+}
+
+// The two ways to merge. `both` comes with its shift, and they fill its r.
+void stack_rows(const Factor& a, const Factor& b, Factor& both) {
+  both.r.resize(a.r.rows() + b.r.rows(), a.r.cols());
+  for (Index j = 0; j < both.r.cols(); ++j) {
+    both.r.col(j).head(a.r.rows()) = a.shifted(j, both.shift[j]);
+    both.r.col(j).tail(b.r.rows()) = b.shifted(j, both.shift[j]);
+  }
+  check_range(both);
+}
+
+void reduce_to_triangle(const Factor& taller, const Factor& shorter, Factor& both) {
+  const Index design = taller.design();
+  const Index cols = taller.r.cols();
+  Matrix upper(taller.r.rows(), cols);
+  Matrix lower(shorter.r.rows(), cols);
+  Vector scale(cols);
+  for (Index j = 0; j < cols; ++j) {
+    upper.col(j) = taller.shifted(j, both.shift[j]);
+    lower.col(j) = shorter.shifted(j, both.shift[j]);
+    const double largest = std::max(upper.col(j).cwiseAbs().maxCoeff(), lower.col(j).cwiseAbs().maxCoeff());
+    scale[j] = moderating_scale(largest);
+    if (scale[j] == 1) continue;
+    upper.col(j) *= scale[j];
+    lower.col(j) *= scale[j];
+  }
+
+  QrUpdater updater(design + 1, design, cols);
+  if (holds_raw_rows(taller)) {
+    both.r = Matrix::Zero(design + 1, cols);
+    add_factor(upper, both.r, updater, 1);
+  } else {
+    both.r = std::move(upper);
+  }
+  add_factor(lower, both.r, updater, 1);
+  undo_scaling(both, scale);
+}
+
 }  // namespace
 
 // The median of a few rows, spaced evenly by weight. It is central enough to save the digits that centring
 // saves, costs no pass, ignores outliers, and leaves integers exact and a constant column exactly zero.
 void Factorizer::find_centre(const Problem& problem, double mean_weight, Vector& centre) {
-  constexpr int kMost = 15;
   const Index n = problem.table.rows;
-  const int count = n > 4 * kMost ? kMost : n > 8 ? 5 : 3;
-  std::array<Index, kMost> rows;
-  double passed = 0;
-  for (Index k = 0, i = 0; k < count; ++k) {
-    const double target = (k + 0.5) / count * n;
-    if (!problem.weights) i = static_cast<Index>(target);
-    while (problem.weights && i + 1 < n && passed + problem.weight(i) / mean_weight <= target) {
-      passed += problem.weight(i++) / mean_weight;
-    }
-    rows[k] = problem.table.source_row(i);
-  }
-
-  sample_.columns = problem.table.columns, sample_.order = rows.data();
+  const int count = n > kMostRowsOfSmall ? kLargeSample : n > kMostRowsOfTiny ? kSmallSample : kTinySample;
+  std::array<Index, kLargeSample> rows;
+  choose_sample(problem, mean_weight, count, rows.data());
+  sample_.columns = problem.table.columns;
+  sample_.order = rows.data();
   sample_values_.resize(count, centre.size());
   sample_.rows = count;
   sample_.load(0, centre.data(), sample_values_);
@@ -233,8 +346,8 @@ void Factorizer::find_centre(const Problem& problem, double mean_weight, Vector&
   // A value that is not finite gets into the factor, with or without this, and is reported from there.
   for (Index j = 1; j < centre.size(); j += simd::kLanes) {
     const Index lanes = std::min<Index>(simd::kLanes, centre.size() - j);
-    double across[kMost][simd::kLanes];
-    simd::Doubles packs[kMost];
+    double across[kLargeSample][simd::kLanes];
+    simd::Doubles packs[kLargeSample];
     for (int c = 0; c < simd::kLanes; ++c) {
       for (int k = 0; k < count; ++k) across[k][c] = sample_values_(k, j + std::min<Index>(c, lanes - 1));
     }
@@ -245,8 +358,10 @@ void Factorizer::find_centre(const Problem& problem, double mean_weight, Vector&
 }
 
 void Factorizer::operator()(const Problem& problem, int threads, Factor& factor) {
-  factor.responses = problem.responses, factor.intercept = problem.intercept;
-  const Index n = problem.table.rows, cols = problem.table.cols();
+  factor.responses = problem.responses;
+  factor.intercept = problem.intercept;
+  const Index n = problem.table.rows;
+  const Index cols = problem.table.cols();
   const double mean_weight = summarize_weights(problem, factor);
   factor.shift.setZero(cols);
   if (problem.intercept && factor.nobs > 0) find_centre(problem, mean_weight, factor.shift);
@@ -257,7 +372,8 @@ void Factorizer::operator()(const Problem& problem, int threads, Factor& factor)
     for (Index b = 0; b < blocks_in(n); ++b) {
       rows.load(b * kBlockRows, factor.r.middleRows(b * kBlockRows, rows.rows_in(b)));
     }
-    return check_range(factor);
+    check_range(factor);
+    return;
   }
 
   // Checking the result is far cheaper than checking the data.
@@ -271,7 +387,7 @@ void Factorizer::operator()(const Problem& problem, int threads, Factor& factor)
 bool Factorizer::extend(Factor& factor, const Problem& more) {
   const Index n = more.table.rows;
   Matrix& r = factor.r;
-  if (factor.nobs == 0 || n > kBlockRows || r.rows() <= factor.design()) return false;
+  if (factor.nobs == 0 || n > kBlockRows || holds_raw_rows(factor)) return false;
   Factor counts;
   const double weight = n * summarize_weights(more, counts);
   if (factor.intercept && weight > r(0, 0) * r(0, 0)) return false;  // the shift would not be central
@@ -285,7 +401,8 @@ bool Factorizer::extend(Factor& factor, const Problem& more) {
     if (size != 0 && !is_moderate(size)) return false;
   }
   updater_.update(r);
-  factor.nobs += counts.nobs, factor.log_weights += counts.log_weights;
+  factor.nobs += counts.nobs;
+  factor.log_weights += counts.log_weights;
   return true;
 }
 
@@ -299,34 +416,14 @@ Factor merge(const Factor& a, const Factor& b) {
   if (a.nobs == 0 || b.nobs == 0) return a.nobs == 0 ? b : a;
   // The shift of the heavier part is central to the whole.
   const Vector& shift = safe_norm(a.r.col(0)) >= safe_norm(b.r.col(0)) ? a.shift : b.shift;
-  const Index design = a.design(), cols = a.r.cols();
   Factor both{{}, shift, a.responses, a.intercept, a.nobs + b.nobs, a.log_weights + b.log_weights};
-  if (keeps_rows(a.r.rows() + b.r.rows(), design)) {
-    both.r.resize(a.r.rows() + b.r.rows(), cols);
-    for (Index j = 0; j < cols; ++j) both.r.col(j) << a.shifted(j, shift[j]), b.shifted(j, shift[j]);
-    check_range(both);
-    return both;
-  }
-
-  Matrix upper(a.r.rows(), cols), lower(b.r.rows(), cols);
-  Vector scale(cols);
-  for (Index j = 0; j < cols; ++j) {
-    upper.col(j) = a.shifted(j, shift[j]), lower.col(j) = b.shifted(j, shift[j]);
-    scale[j] =
-        moderating_scale(std::max(upper.col(j).cwiseAbs().maxCoeff(), lower.col(j).cwiseAbs().maxCoeff()));
-    if (scale[j] != 1) upper.col(j) *= scale[j], lower.col(j) *= scale[j];
-  }
-
-  QrUpdater updater(design + 1, design, cols);
-  if (upper.rows() < lower.rows()) upper.swap(lower);
-  if (upper.rows() > design) {
-    both.r = std::move(upper);
+  if (keeps_rows(a.r.rows() + b.r.rows(), a.design())) {
+    stack_rows(a, b, both);
+  } else if (a.r.rows() >= b.r.rows()) {
+    reduce_to_triangle(a, b, both);
   } else {
-    both.r = Matrix::Zero(design + 1, cols);
-    add_factor(upper, both.r, updater, 1);
+    reduce_to_triangle(b, a, both);
   }
-  add_factor(lower, both.r, updater, 1);
-  undo_scaling(both, scale);
   return both;
 }
 

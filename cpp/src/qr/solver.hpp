@@ -2,6 +2,7 @@
 #pragma once
 
 #include "leapfit/solve.hpp"
+#include "qr/rank_rule.hpp"
 
 namespace leapfit {
 
@@ -14,10 +15,24 @@ class Solver {
   void operator()(const Factor& factor, const VectorIn& tolerance, Solution& solution);
 
  private:
-  Index apply_rank_rule(Indices& order, Index most);
+  // The steps, in order.
+  void load_columns(const Factor& factor, const Indices& columns, bool intercept, Vector& shift);
+  void apply_rank_rule(Index most_rank, Indices& kept);
+  void write_inverse(Solution& solution) const;
+  void write_effects(Index nobs, bool intercept, Solution& solution) const;
+  void write_coefficients(Solution& solution);
+  void unshift_intercept(Solution& solution);
 
-  Matrix work_, inverse_;
-  Vector norms_, scale_, noise_;  // noise is tolerance times length, by column of `work_`
+  Index extend_triangle(Index first, Index most_columns, Indices& kept);
+  void discard(Index position, Indices& kept);
+  Index design() const { return noise_.size(); }
+  Index responses() const { return work_.cols() - design(); }
+
+  Matrix work_;                      // the chosen columns and then the responses, shifted and scaled
+  std::vector<ColumnScale> scales_;  // by column, in the order in which they were loaded
+  Vector noise_;                     // by design column of `work_`
+  Matrix inverse_;                   // of the triangle that the kept columns form at the left of `work_`
+  Vector intercept_row_;             // of the inverse, without the shift
   Indices all_;
 };
 

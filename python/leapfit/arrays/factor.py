@@ -2,52 +2,56 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from leapfit import _core, _stored
 from leapfit.arrays.inputs import TOO_LARGE
+from leapfit.arrays.solution import Solution
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from leapfit.arrays.inputs import Floats, Rows, Tolerance
-    from leapfit.arrays.solution import Solution
+
+_STORED_KEYS = ("r", "shift", "responses", "intercept", "nobs", "log_weights", "tolerance")
 
 
-class RFactor(NamedTuple):
-    """The fields of the core's factor (see cpp/include/leapfit/factor.hpp), and the rank rule's tolerance.
+class RFactor(_stored.Stored):
+    """The core's factor with the rank rule's tolerance.
 
-    `weighted` is whether any row has a weight other than 0 or 1.
+    Its algebra is that of `core`: see cpp/include/leapfit/factor_algebra.hpp. There the intercept is
+    column 0, and here columns are those of X. `weighted` is whether any row has a weight other than 0 or 1.
     """
 
-    r: Floats
-    shift: Floats
-    responses: int
-    intercept: bool
-    nobs: int
-    log_weights: float
-    tolerance: Tolerance
-    weighted: bool
+    _stored_as = "factor"
+
+    def __init__(self, core: _core.RFactor, weighted: bool) -> None:
+        self.core, self.weighted = core, weighted
+        self.intercept, self.nobs, self.responses = core.intercept, core.nobs, core.responses
 
     @classmethod
     def of(cls, rows: Rows, intercept: bool, tolerance: Tolerance, threads: int) -> RFactor:
         try:
-            return cls(*_core.factorize(*rows, intercept, threads), tolerance, has_weights(rows))
+            return cls(_core.factorize(*rows, intercept, tolerance, threads), rows.are_weighted())
         except _core.BadValue:
             rows.refuse_bad_value()
 
     @property
     def n_columns(self) -> int:
         """The number of columns of X."""
-        return len(self.shift) - self.responses - self.intercept
+        return self.core.design - self.intercept
 
-    def centred_norms(self) -> Floats:
-        """The weighted length about its mean of each column after the intercept, the responses last."""
-        constant = self.r[:, 0] / np.hypot.reduce(self.r[:, 0], initial=0.0)
-        deviations = self.r[:, 1:] - np.outer(constant, constant @ self.r[:, 1:])
-        return np.asarray(np.hypot.reduce(deviations, axis=0, initial=0.0))
+    @property
+    def tolerance(self) -> Floats:
+        """The rank rule's, for the intercept and each column of X."""
+        return self.core.tolerance
+
+    @property
+    def shift(self) -> Floats:
+        """What `Subsets.centred_coef` takes from the intercept, each column of X and the response."""
+        return self.core.shift
 
     def solve(
         self, columns: Iterable[int] | None = None, *, intercept: bool = True, several: bool = False
@@ -56,37 +60,35 @@ class RFactor(NamedTuple):
 
         With `several`, statistics have a leading axis for the response even if there is only one.
         """
-        from leapfit.arrays.solution import Solution
-
         count, intercept = self.n_columns, intercept and self.intercept
-        if columns is None:
-            design = np.arange(self.intercept - intercept, self.intercept + count)
-        else:
-            chosen = list(columns)
-            if not all(0 <= j < count for j in chosen):
-                raise ValueError(f"columns must lie from 0 to {count - 1}, not {chosen}")
-            design = np.array([0] * intercept + [j + self.intercept for j in chosen], dtype=np.intp)
-        return Solution(self, _core.solve(self[:6], design, self.tolerance), intercept, design, several)
+        chosen = list(range(count) if columns is None else columns)
+        if not all(0 <= j < count for j in chosen):
+            raise ValueError(f"columns must lie from 0 to {count - 1}, not {chosen}")
+        design = np.array([0] * intercept + [j + self.intercept for j in chosen], dtype=np.intp)
+        return Solution(self, self.core.solve(design), intercept, design, several)
 
     def merge(self, other: RFactor) -> RFactor:
         """The factor of the rows of both."""
-        if (self.n_columns, *self[2:4]) != (other.n_columns, *other[2:4]):
+        if any(
+            getattr(self, name) != getattr(other, name) for name in ("n_columns", "responses", "intercept")
+        ):
             raise ValueError("factors must have the same columns, responses and intercept to be merged")
         try:
-            merged = _core.merge(self[:6], other[:6])
+            return RFactor(self.core.merge(other.core), self.weighted or other.weighted)
         except _core.BadValue:
             raise ValueError(TOO_LARGE) from None
-        return RFactor(*merged, np.maximum(self.tolerance, other.tolerance), self.weighted or other.weighted)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _stored.reduce("factor", self._asdict())
+    def to_bytes(self) -> bytes:
+        """Its numbers, which are the same for the same rows."""
+        return self.core.r.tobytes() + self.core.shift.tobytes()
+
+    def _replace(self, **changes: Any) -> Self:
+        """A copy with other values for some keys of its state."""
+        return self._from_state(self._state() | changes)
+
+    def _state(self) -> _stored.State:
+        return {key: getattr(self.core, key) for key in _STORED_KEYS} | {"weighted": self.weighted}
 
     @classmethod
-    def _from_state(cls, state: _stored.State) -> RFactor:
-        return cls(**state)
-
-
-def has_weights(rows: Rows) -> bool:
-    """Whether any row has a weight other than 0 or 1."""
-    weights = rows.weights
-    return weights is not None and (weights[0] not in (0, 1) or bool(((weights != 0) & (weights != 1)).any()))
+    def _from_state(cls, state: _stored.State) -> Self:
+        return cls(_core.RFactor(**{key: state[key] for key in _STORED_KEYS}), state["weighted"])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property, partial
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, Self, overload
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, overload
 
 import numpy as np
 
@@ -12,12 +12,11 @@ from leapfit import _core, _stored
 from leapfit._arguments import as_flag
 from leapfit.arrays import inputs, labels
 from leapfit.arrays.columns import Column, Columns
-from leapfit.arrays.estimable import blank_undetermined
-from leapfit.arrays.factor import RFactor, has_weights
+from leapfit.arrays.factor import RFactor
 from leapfit.arrays.inputs import Rows
 from leapfit.arrays.runtime import thread_count
 from leapfit.arrays.sandwich import robust_covariance
-from leapfit.arrays.solution import Interval, Solution
+from leapfit.arrays.solution import Interval, Solution, blank_undetermined
 from leapfit.arrays.source import ChangeTest, RowSource
 from leapfit.arrays.statistics import per_df, statistic, stored
 
@@ -104,7 +103,7 @@ def ols(
 
         factor = factor_of(X, y, weights, intercept, tol, threads)
         return factor.solve(several=np.ndim(y) == 2)._named(inputs.column_names(X))
-    x, response, w = inputs.checked_rows(X, y, weights)
+    x, response, w = inputs.as_rows(X, y, weights)
     n, p = x.shape
     intercept = as_flag("intercept", intercept)
     if p == 0 and not isinstance(X, Columns):  # a formula may have no terms at all
@@ -114,7 +113,7 @@ def ols(
         x = _copied(x, threads) if copy else x.view()  # the caller cannot set a view's shape and dtype
     elif copy:
         x = x.map_rows(np.array)
-    rows = tuple.__new__(Rows, (x, response.copy("K"), None if w is None else w.copy()))
+    rows = Rows(x, response.copy("K"), None if w is None else w.copy())
     fit = Fit(rows, intercept, inputs.as_tolerance(tol, x, intercept), threads, not copy)
     if type(X) is not np.ndarray or type(y) is not np.ndarray or weights is not None:
         fit._row_labels = labels.row_labels(X, y, weights)
@@ -129,19 +128,8 @@ def _copied(x: NDArray[Any], threads: int | None) -> NDArray[Any]:
     return copy
 
 
-def _checksum(intercept: bool, shift: Floats, threads: int | None, rows: Rows) -> int:
-    return _core.fingerprint(rows.x, intercept, shift, thread_count(threads))
-
-
-class _LeaveOneOut(NamedTuple):
-    """See cpp/include/leapfit/influence.hpp."""
-
-    hat: Floats
-    slack: Floats
-    residuals: Floats
-    residual_norm: Floats
-    refitted: NDArray[np.intp]
-    refitted_coef: Floats
+def _checksum(intercept: bool, solution: _core.Solution, threads: int | None, rows: Rows) -> int:
+    return _core.fingerprint(rows.x, intercept, solution, thread_count(threads))
 
 
 class Fit(Solution):
@@ -161,24 +149,20 @@ class Fit(Solution):
         x, y, weights = rows
         most = thread_count(threads, y.size * (x.shape[1] + 2))
         try:
-            factor, solved, self._fitted, self._residuals, fingerprint = _core.fit(
-                x, y, weights, intercept, tolerance, borrowed, most
-            )
+            found = _core.fit(x, y, weights, intercept, tolerance, borrowed, most)
         except _core.BadValue:
             rows.refuse_bad_value()
-        Solution.__init__(
-            self,
-            tuple.__new__(RFactor, (*factor, tolerance, has_weights(rows))),
-            solved,
-            intercept,
-            None,
-            y.ndim == 2,
+        super().__init__(
+            RFactor(found.factor, rows.are_weighted()), found.solution, intercept, None, y.ndim == 2
         )
         if self.nobs == 0:
             raise ValueError("weights are all zero")
         self._rows, self._threads = rows, threads
-        checksum = partial(_checksum, intercept, self._solved.shift, threads)
-        self._source = RowSource(rows, ChangeTest(checksum, fingerprint, _X_CHANGED) if borrowed else None)
+        self._fitted, self._residuals = found.fitted, found.residuals
+        checksum = partial(_checksum, intercept, self._solved, threads)
+        self._source = RowSource(
+            rows, ChangeTest(checksum, found.fingerprint, _X_CHANGED) if borrowed else None
+        )
 
     @stored
     def fitted(self) -> Floats:
@@ -225,23 +209,17 @@ class Fit(Solution):
     ) -> Floats:
         """Predict as `Solution.predict` does. Without `X`, it predicts the fitted rows, at their weights."""
         if X is not None:
-            return self._predict(X, interval, level, se_fit, weights, stacklevel=2)
+            return self._predict(X, interval, level, se_fit, weights)
         labels.refuse_other_rows("weights", weights, self._row_labels)
-        return self._predict_own(interval, level, se_fit, weights, stacklevel=2)
+        return self._predict_own(interval, level, se_fit, weights)
 
     def _predict_own(
-        self,
-        interval: Interval,
-        level: float,
-        se_fit: bool,
-        weights: ArrayLike | None,
-        stacklevel: int,
-        row_names: Any = None,
+        self, interval: Interval, level: float, se_fit: bool, weights: ArrayLike | None, row_names: Any = None
     ) -> Floats:
         weights = self._rows.weights if weights is None else weights
         x = self._source.read().x if interval or se_fit else self._rows.x
         found = self._with_uncertainty(x, self._fitted.copy(), interval, level, se_fit, weights)
-        blank_undetermined(found, self._undetermined_rows, stacklevel + 1, row_names)
+        blank_undetermined(found, self._undetermined_rows, row_names)
         return found
 
     def without(self, rows: ArrayLike) -> Fit:
@@ -255,9 +233,8 @@ class Fit(Solution):
         if not keep.any():
             raise ValueError("rows names every row, which leaves nothing to fit")
         rest = self._source.read().take(keep)
-        fit = Fit(rest, self.intercept, self.factor.tolerance, self._threads, borrowed=False)
-        fit._row_labels = None if self._row_labels is None else self._row_labels[keep]
-        return fit._named(self._names)
+        row_labels = None if self._row_labels is None else self._row_labels[keep]
+        return self._refit(rest, row_labels, borrowed=False)
 
     def response(self, j: int) -> Fit:
         """Return the fit of column j of a 2-D y alone, which has the measures of influence."""
@@ -265,27 +242,26 @@ class Fit(Solution):
         if not isinstance(j, Integral) or not -y.shape[1] <= j < y.shape[1]:
             raise ValueError(f"j must be a whole number from 0 to {y.shape[1] - 1}, not {j!r}")
         rows = Rows(self._source.read().x, y[:, j], self._rows.weights)
-        borrowed = self._source.change_test is not None
-        fit = Fit(rows, self.intercept, self.factor.tolerance, self._threads, borrowed=borrowed)
-        fit._row_labels = self._row_labels
+        return self._refit(rows, self._row_labels, borrowed=self._source.change_test is not None)
+
+    def _refit(self, rows: Rows, row_labels: Any, borrowed: bool) -> Fit:
+        fit = Fit(rows, self.intercept, self.factor.tolerance, self._threads, borrowed)
+        fit._row_labels = row_labels
         return fit._named(self._names)
 
     @cached_property
-    def _loo(self) -> _LeaveOneOut:
+    def _loo(self) -> _core.LeaveOneOut:
         _, y, weights = self._rows
         if y.size > len(y):
             raise ValueError(f"y has {y.shape[1]} responses, and this is for one: call it on .response(j)")
-        return _LeaveOneOut(
-            *_core.leave_one_out(
-                *self._leverage_of(self._source.read().x),
-                y,
-                weights,
-                self._solved.kept,
-                self.factor.tolerance,
-                self._plain_residuals,
-                self._solved.residual_norm[0],
-                thread_count(self._threads, y.size * (self.rank + 1)),
-            )
+        return _core.leave_one_out(
+            self._source.read().x,
+            y,
+            weights,
+            factor=self.factor.core,
+            solution=self._solved,
+            residuals=self._plain_residuals,
+            threads=thread_count(self._threads, y.size * (self.rank + 1)),
         )
 
     @statistic
@@ -377,7 +353,10 @@ class Fit(Solution):
         column_scale = np.where(self.aliased, np.nan, 1 / column_unit)
         threads = thread_count(self._threads, row_scale.size * column_scale.size)
         changes = _core.coefficient_changes(
-            *self._leverage_of(self._source.read().x), row_scale, column_scale, threads
+            *self._leverage_of(self._source.read().x),
+            row_scale=row_scale,
+            column_scale=column_scale,
+            threads=threads,
         )
         changes[loo.refitted] = (
             (self.coef - loo.refitted_coef.T) * column_scale / row_unit[loo.refitted, None]
@@ -415,10 +394,9 @@ class Fit(Solution):
         x, y = state["x"], state["y"]
         if isinstance(x, list):
             x = Columns(
-                [Column(v, _aligned(codes), _aligned(lookup), code) for v, codes, lookup, code in x],
-                len(y),
+                [Column(v, _aligned(codes), _aligned(lookup), code) for v, codes, lookup, code in x], len(y)
             )
-        self._rows = Rows(x, y, _aligned(state["weights"]))
+        self._rows = Rows(x, y, state["weights"])
         self._source = RowSource(self._rows)
         self._fitted, self._residuals = state["fitted"], state["residuals"]
         return self

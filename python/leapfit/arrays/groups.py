@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
@@ -11,10 +10,10 @@ from leapfit import _core, _stored
 from leapfit._arguments import as_flag
 from leapfit._stored.tables import array_from_state, array_state
 from leapfit.arrays import containers, inputs, labels
-from leapfit.arrays.estimable import blank_undetermined
+from leapfit.arrays.progress import warn_caller
 from leapfit.arrays.runtime import thread_count
-from leapfit.arrays.solution import rows_to_predict
-from leapfit.arrays.stack import Fits
+from leapfit.arrays.solution import blank_undetermined, refuse_bad_rows, rows_to_predict
+from leapfit.arrays.stack import Fits, Stacked
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -71,15 +70,23 @@ def ols_by(
     tolerance = inputs.as_tolerance(tol, rows.x, intercept)
     most = thread_count(threads, rows.y.size * (p + 2))
     try:
-        stacked, by_row, factors = _core.fit_groups(*rows, intercept, tolerance, group, len(keys), vcov, most)
+        found = _core.fit_groups(
+            *rows,
+            intercept=intercept,
+            tolerance=tolerance,
+            group=group,
+            count=len(keys),
+            keep_inverse=vcov,
+            threads=most,
+        )
     except _core.BadValue:
         rows.refuse_bad_value()
-    fits = GroupFits(stacked, intercept, rows.y.ndim == 2)
+    fits, by_row = GroupFits(Stacked.of(found.solutions), intercept, rows.y.ndim == 2), found.by_row
     fitted, residuals = by_row.T if rows.y.ndim == 1 else np.hsplit(by_row, 2)
     saturated = fits._stacked.nobs == fits._stacked.rank
     if saturated.any():  # such a fit passes through every row that counts, so the rest is rounding
         residuals[saturated[group] & (True if rows.weights is None else rows.weights > 0)] = 0
-    fits._deficient = _Deficient(*factors, tolerance)
+    fits._deficient = _Deficient(found.deficient_r, found.deficient_starts, tolerance)
     if rows.weights is not None and fits._deficient.r.size:
         unused = np.flatnonzero(rows.weights == 0)
         by_row[unused[fits._undetermined(rows.take(unused).x, group[unused])]] = np.nan
@@ -126,9 +133,8 @@ class GroupFits(Fits):
             raise ValueError(f"by has a key that was not fitted ({wanted.tolist()[row]!r:.40}) at row {row}")
         threads = thread_count(None, group.size * len(fields.coef))
         fitted = _core.predict_groups(x, self.intercept, group, fields.shift, fields.centred_coef, threads)
-        if not np.isfinite(fitted).all():
-            inputs.refuse_non_finite("X", x)
-        blank_undetermined(fitted, self._undetermined(x, group), stacklevel=2)
+        refuse_bad_rows(x, fitted)
+        blank_undetermined(fitted, self._undetermined(x, group))
         return fitted if self._several else fitted[:, 0]
 
     def _state(self) -> _stored.State:
@@ -148,16 +154,19 @@ class GroupFits(Fits):
         if not is_deficient.any():
             return np.empty(0, np.intp)
         if self._deficient is None:
-            warnings.warn(
+            warn_caller(
                 f"{is_deficient.sum()} of the new rows, the first being {is_deficient.argmax()}, are in "
                 "groups with an aliased coefficient. These fits were stored without what tells if the data "
-                "determine such predictions: fit them again",
-                stacklevel=3,
+                "determine such predictions: fit them again"
             )
             return np.empty(0, np.intp)
-        r, starts, tolerance = self._deficient
         tested = _core.undetermined_in_groups(
-            x, self.intercept, group, r, starts, fields.shift, fields.nobs, tolerance
+            x,
+            intercept=self.intercept,
+            group=group,
+            shift=fields.shift,
+            nobs=fields.nobs,
+            **self._deficient._asdict(),
         )
         return np.concatenate([tested, np.flatnonzero(fields.nobs[group] == 0)])
 

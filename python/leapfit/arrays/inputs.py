@@ -46,18 +46,17 @@ class Rows(NamedTuple):
             check_weights(self.weights)
         raise ValueError(TOO_LARGE) from None
 
+    def are_weighted(self) -> bool:
+        """Whether any row has a weight other than 0 or 1."""
+        w = self.weights
+        return w is not None and (w[0] not in (0, 1) or bool(((w != 0) & (w != 1)).any()))
+
     def take(self, rows: NDArray[Any]) -> Rows:
         x = self.x.map_rows(lambda array: array[rows]) if isinstance(self.x, Columns) else self.x[rows]
         return Rows(x, self.y[rows], None if self.weights is None else self.weights[rows])
 
 
 def as_rows(x: ArrayLike | Columns, y: ArrayLike, weights: ArrayLike | None) -> Rows:
-    return Rows(*checked_rows(x, y, weights))
-
-
-def checked_rows(
-    x: ArrayLike | Columns, y: ArrayLike, weights: ArrayLike | None
-) -> tuple[Predictors, NDArray[Any], Floats | None]:
     if not (type(x) is type(y) is np.ndarray and weights is None):
         containers.check_dask_pairing({"X": x, "y": y, "weights": weights})
         x, y, weights = map(containers.as_data, ("X", "y", "weights"), (x, y, weights))
@@ -71,7 +70,7 @@ def checked_rows(
         raise ValueError(f"X has {n} rows but y has {len(response)}")
     if response is not y or weights is not None:
         refuse_other_labels(X=x, y=y, weights=weights)
-    return design, response, None if weights is None else as_weights(weights, n)
+    return Rows(design, response, None if weights is None else as_weights(weights, n))
 
 
 def as_design(x: ArrayLike | Columns) -> Predictors:
@@ -146,8 +145,7 @@ def as_weights(weights: ArrayLike, n_rows: int) -> Floats:
         raise ValueError(
             f"weights must have one entry for each of the {n_rows} rows, not shape {array.shape}"
         )
-    weights = np.ascontiguousarray(array.reshape(n_rows), dtype=np.float64)
-    return weights if weights.flags.aligned else weights.copy()
+    return np.ascontiguousarray(array.reshape(n_rows), dtype=np.float64)
 
 
 def check_weights(weights: Floats) -> None:

@@ -33,8 +33,7 @@ def most_models(factor: RFactor) -> int:
 def list_subsets(factor: RFactor, rules: TermRules, max_size: int | None) -> Subsets | None:
     """Every candidate from size 1, by size and then RSS, and with no coefficients. None if too many."""
     listing = _core.list_subsets(
-        factor=factor[:6],
-        tolerance=factor.tolerance,
+        factor=factor.core,
         terms=rules.core_terms,
         max_size=rules.largest_size(None if max_size is None else as_count("max_size", max_size, 0)),
         most_models=most_models(factor),
@@ -59,8 +58,7 @@ def press_norms(
             x=rows.x,
             y=rows.y,
             weights=rows.weights,
-            factor=factor[:6],
-            tolerance=factor.tolerance,
+            factor=factor.core,
             which=which[models],
             threads=thread_count(threads, len(rows.y) * which.size),
         )

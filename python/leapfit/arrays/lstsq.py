@@ -52,9 +52,10 @@ def lstsq(X: ArrayLike, y: ArrayLike, *, tol: float | None = None, threads: int 
         raise ValueError(f"X has no columns: its shape is {x.shape}")
     tolerance, most = inputs.as_tolerance(tol, x, False), thread_count(threads, response.size * p)
     try:
-        return tuple.__new__(LstsqResult, _core.lstsq(x, response, tolerance, most))
+        found = _core.lstsq(x, response, tolerance, most)
     except _core.BadValue:
         rows.refuse_bad_value()
+    return LstsqResult(found.coef, found.rss, found.rank)
 
 
 def _is_nested_thrice(items: list[Any] | tuple[Any, ...]) -> bool:
@@ -73,7 +74,8 @@ def _solve_stack(x: NDArray[Any], y: NDArray[Any], tol: float | None, threads: i
         )
     tolerance, most = inputs.as_tolerance(tol, x[0], False), thread_count(threads, each.size * p)
     try:
-        coef, rss, rank = _core.lstsq_stack(x, np.atleast_3d(each), tolerance, most)
+        found = _core.lstsq_batch(x, np.atleast_3d(each), tolerance, most)
     except _core.BadValue:
         inputs.Rows(x, y[..., None] if y.ndim == 2 else y, None).refuse_bad_value()
-    return LstsqResult(coef, rss, rank) if each.ndim == 3 else LstsqResult(coef[:, 0], rss[:, 0], rank)
+    responses = slice(None) if each.ndim == 3 else 0
+    return LstsqResult(found.coef[:, responses], found.rss[:, responses], found.rank)

@@ -52,12 +52,8 @@ class Ranking:
     """The order of models on one factor, by a checked criterion, or with None by size and then RSS."""
 
     def __init__(self, factor: RFactor, criterion: Criterion = None, rules: TermRules | None = None) -> None:
-        self._core = _core.Ranking(
-            factor=factor[:6],
-            tolerance=factor.tolerance,
-            criterion=core_criterion(criterion),
-            terms=[] if rules is None else rules.core_terms,
-        )
+        terms = [] if rules is None else rules.core_terms
+        self._core = _core.Ranking(factor=factor.core, criterion=core_criterion(criterion), terms=terms)
 
     @property
     def perfect_norm(self) -> float:

@@ -8,7 +8,7 @@ from leapfit import _core
 from leapfit._arguments import as_count, as_flag
 from leapfit.arrays import inputs
 from leapfit.arrays.runtime import thread_count
-from leapfit.arrays.stack import Fits
+from leapfit.arrays.stack import Fits, Stacked
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -61,7 +61,15 @@ def rolling_ols(
     tolerance = inputs.as_tolerance(tol, rows.x, intercept)
     most = thread_count(threads, 10 * rows.y.size * (p + 2))
     try:
-        stacked = _core.fit_windows(*rows, intercept, tolerance, min(window or n, n), least, vcov, most)
+        found = _core.fit_windows(
+            *rows,
+            intercept=intercept,
+            tolerance=tolerance,
+            window=min(window or n, n),
+            least_rows=least,
+            keep_inverse=vcov,
+            threads=most,
+        )
     except _core.BadValue:
         rows.refuse_bad_value()
-    return Fits(stacked, intercept, rows.y.ndim == 2)
+    return Fits(Stacked.of(found), intercept, rows.y.ndim == 2)

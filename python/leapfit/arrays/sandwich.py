@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-import warnings
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from leapfit import _core
+from leapfit.arrays.progress import warn_caller
 from leapfit.arrays.runtime import thread_count
 from leapfit.arrays.statistics import per_df
 
@@ -51,7 +51,9 @@ def _in_units_of_errors(fit: Fit, kind: str, labels: Any) -> tuple[Floats, float
     exponents = np.frexp(fit.std_err[~fit.aliased])[1].tolist() or [0]
     unit = math.ldexp(0.5, (min(exponents) + max(exponents)) // 2)
     rows = fit._leverage_of(fit._source.read().x)
-    covariance = _core.sandwich(*rows, fit._weights * (errors / unit), thread_count(fit._threads))
+    covariance = _core.sandwich(
+        *rows, row_scale=fit._weights * (errors / unit), threads=thread_count(fit._threads)
+    )
     return np.where(unknown | unknown[:, None], np.nan, covariance), unit
 
 
@@ -60,7 +62,9 @@ def _moved_by(fit: Fit, chosen: NDArray[np.bool]) -> NDArray[np.bool]:
     """Which coefficients change with the response of one of the chosen rows."""
     rows = fit._source.read().take(chosen)
     roots = np.ones(len(rows.y)) if rows.weights is None else np.sqrt(rows.weights)
-    shares = _core.coefficient_changes(*fit._leverage_of(rows.x), roots, 1 / fit._unit_std_err, 1)
+    shares = _core.coefficient_changes(
+        *fit._leverage_of(rows.x), row_scale=roots, column_scale=1 / fit._unit_std_err, threads=1
+    )
     return np.asarray((np.abs(shares) > _NO_SHARE).any(axis=0))
 
 
@@ -69,8 +73,7 @@ def _warn_of_leverage_1(kind: str, rows: NDArray[np.intp], labels: Any) -> None:
     names = ", ".join(map(repr, (first if labels is None else labels[first]).tolist()))
     more = f" and {len(rows) - len(first):,} more" if len(rows) > len(first) else ""
     subject = f"row {names} has" if len(rows) == 1 else f"rows {names}{more} have"
-    warnings.warn(
+    warn_caller(
         f"{subject} leverage 1, and so no residual to tell the variance of its error: the {kind} standard "
-        "error is NaN for each coefficient that depends on it",
-        stacklevel=5,
+        "error is NaN for each coefficient that depends on it"
     )

@@ -15,7 +15,7 @@ from leapfit.arrays.factor import RFactor
 from leapfit.arrays.progress import Progress, Reporter, warn_caller
 from leapfit.arrays.ranking import Criterion, core_criterion
 from leapfit.arrays.runtime import thread_count
-from leapfit.arrays.search_options import Method, SearchOptions
+from leapfit.arrays.search_options import OPTION_KEYWORDS, Method, SearchOptions
 from leapfit.arrays.subsets import Found, SearchInterrupted, Subsets
 from leapfit.arrays.term_rules import TermRules
 
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 MOST_COEFFICIENTS = 100_000_000  # in the result
 _OVERHEAD_OF_A_MODEL = 40  # in coefficients
-_LARGEST_EXPONENT = 206  # of ten: the documented 200, and room for a column's spread about its typical value
+_LARGEST_VALUE = 1e206  # the documented 1e200, and room for a column's spread about its typical value
 
 RULE_KEYWORDS = ("force_in", "force_out", "column_groups", "requires")
 
@@ -104,6 +104,7 @@ def best_subsets(
         If the search plainly cannot end: X has more columns than rows, there are over 1e13 subsets, and
         there is no `time_limit` or `progress` function.
     """
+    keywords = {name: value for name, value in locals().items() if name in RULE_KEYWORDS + OPTION_KEYWORDS}
     started = time.perf_counter()
     if type(X) is not np.ndarray and inputs.is_dask(X):
         from leapfit.arrays.dask_fit import factor_of
@@ -116,23 +117,7 @@ def best_subsets(
         factor = RFactor.of(
             rows, intercept, inputs.as_tolerance(tol, rows.x, intercept), thread_count(threads)
         )
-    return search_factor(
-        factor,
-        max_size=max_size,
-        nbest=nbest,
-        criterion=criterion,
-        force_in=force_in,
-        force_out=force_out,
-        column_groups=column_groups,
-        requires=requires,
-        method=method,
-        time_limit=time_limit,
-        gap=gap,
-        threads=threads,
-        progress=progress,
-        names=inputs.column_names(X),
-        started=started,
-    )
+    return search_factor(factor, names=inputs.column_names(X), started=started, **keywords)
 
 
 def search_factor(
@@ -151,20 +136,16 @@ def check_searchable(factor: RFactor, names: Sequence[str] | None, response: str
         raise ValueError(f"y must have one response, not {factor.responses}")
     if factor.nobs == 0:
         raise ValueError("weights are all zero")
-    log_weight = factor.log_weights / factor.nobs
-    if abs(log_weight) > _LARGEST_EXPONENT * math.log(10):
-        raise _out_of_range("weights", log_weight / math.log(10))
-    unit = math.exp(log_weight / 2) * math.sqrt(factor.nobs)  # about the weighted length of a column of ones
-    lengths, shifts = np.abs(factor.r).max(axis=0).tolist(), factor.shift.tolist()
-    largest = 10.0**_LARGEST_EXPONENT
-    for j, place in enumerate(range(factor.intercept, len(shifts))):
-        typical = max(lengths[place] / unit, abs(shifts[place]))
-        if typical > largest or 0 < typical < 1 / largest:
+    if not 1 / _LARGEST_VALUE <= (weight := factor.core.typical_weight()) <= _LARGEST_VALUE:
+        raise _out_of_range("weights", weight)
+    for j, typical in enumerate(factor.core.typical_values().tolist()):
+        if typical > _LARGEST_VALUE or 0 < typical < 1 / _LARGEST_VALUE:
             column = f"column {names[j]!r}" if names and j < len(names) else f"column {j} of X"
-            raise _out_of_range(response if j == factor.n_columns else column, math.log10(typical))
+            raise _out_of_range(response if j == factor.n_columns else column, typical)
 
 
-def _out_of_range(name: str, exponent: float) -> ValueError:
+def _out_of_range(name: str, typical: float) -> ValueError:
+    exponent = math.log10(typical)
     return ValueError(
         f"{name} has values near 1e{exponent:.0f}, and a search takes 1e-200 to 1e200: change the units"
     )
@@ -203,9 +184,7 @@ def search(
 
     reporter = reporter or Reporter(options.progress)
     try:
-        found = _core.best_subsets(
-            factor=factor[:6], tolerance=factor.tolerance, options=settings, progress=reporter
-        )
+        found = _core.best_subsets(factor=factor.core, options=settings, progress=reporter)
     finally:
         reporter.close()
     result = Subsets(factor, Found.of_search(found), names, rules.n_offered, cap)

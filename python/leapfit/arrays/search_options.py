@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Literal, TypeAlias, get_args
 
 from leapfit._arguments import as_count
@@ -57,3 +57,6 @@ class SearchOptions:
         if self.time_limit is not None:
             checked["time_limit"] = non_negative("time_limit", self.time_limit)
         vars(self).update(checked)  # past the guard against assignment
+
+
+OPTION_KEYWORDS = tuple(field.name for field in fields(SearchOptions))

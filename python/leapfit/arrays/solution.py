@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from leapfit import _core, _stored
 from leapfit._printing import printer
 from leapfit.arrays import containers, distributions, inputs, labels
 from leapfit.arrays.columns import Columns
-from leapfit.arrays.estimable import blank_undetermined
+from leapfit.arrays.progress import warn_caller
 from leapfit.arrays.runtime import thread_count
 from leapfit.arrays.statistics import Statistics, statistic, stored
 
@@ -23,21 +23,10 @@ if TYPE_CHECKING:
 Interval = Literal["confidence", "prediction"] | None
 
 _R_TOLERANCE = 1e-7
-
-
-class Solved(NamedTuple):
-    """The fields of the core's solution: see cpp/include/leapfit/solve.hpp."""
-
-    kept: NDArray[np.intp]
-    shift: Floats
-    centred_coef: Floats
-    coef: Floats
-    effects: Floats
-    inverse: Floats
-    unit_std_err: Floats
-    independence: Floats
-    residual_norm: Floats
-    model_norm: Floats
+_STORED_KEYS = (
+    *("kept", "shift", "centred_coef", "coef", "effects", "inverse"),
+    *("unit_std_err", "independence", "residual_norm", "model_norm"),
+)
 
 
 class Solution(Statistics, _stored.Stored):
@@ -61,7 +50,7 @@ class Solution(Statistics, _stored.Stored):
     def __init__(
         self,
         factor: RFactor,
-        solved: tuple[Any, ...],
+        solved: _core.Solution,
         intercept: bool,
         columns: NDArray[np.intp] | None = None,
         several: bool = False,
@@ -72,9 +61,9 @@ class Solution(Statistics, _stored.Stored):
             self._response = slice(None)
         self.intercept = intercept
         self.nobs = factor.nobs
-        self._solved = tuple.__new__(Solved, solved)
-        self.rank = len(solved[0])
-        self._unit_std_err = self._solved.unit_std_err
+        self._solved = solved
+        self.rank = solved.rank
+        self._unit_std_err = solved.unit_std_err
 
     @property
     def _columns(self) -> NDArray[np.intp]:
@@ -86,7 +75,7 @@ class Solution(Statistics, _stored.Stored):
 
     @property
     def _log_weights(self) -> Any:
-        return self.factor.log_weights
+        return self.factor.core.log_weights
 
     @property
     def _residual_norm(self) -> Any:
@@ -157,7 +146,7 @@ class Solution(Statistics, _stored.Stored):
             If a prediction depends on an aliased coefficient, so that the data do not determine it. It is
             then NaN.
         """
-        return self._predict(X, interval, level, se_fit, weights, stacklevel=2)
+        return self._predict(X, interval, level, se_fit, weights)
 
     def _predict(
         self,
@@ -166,21 +155,21 @@ class Solution(Statistics, _stored.Stored):
         level: float,
         se_fit: bool,
         weights: ArrayLike | None,
-        stacklevel: int,
         labels: Any = None,
     ) -> Floats:
         x = rows_to_predict(X, len(self.aliased) - self.intercept, self._names, weights=weights)
-        fitted = predict_rows(x, self.intercept, self._solved.shift, self._solved.centred_coef, self._threads)
+        threads = thread_count(self._threads, x.shape[0] * len(self.aliased) * self.factor.responses)
+        fitted = _core.predict(*self._leverage_of(x), threads)
+        refuse_bad_rows(x, fitted)
         found = self._with_uncertainty(x, fitted[:, self._response], interval, level, se_fit, weights)
         if self.rank < len(self.aliased):
-            blank_undetermined(found, self._undetermined(x), stacklevel + 1, labels)
+            blank_undetermined(found, self._undetermined(x), labels)
         return found
 
     def _undetermined(self, x: Predictors) -> NDArray[np.intp]:
         """The positions of the rows whose prediction rests on an aliased coefficient."""
-        factor, threads = self.factor, thread_count(self._threads)
-        return _core.undetermined_rows(
-            x, self.intercept, factor[:6], self._columns, factor.tolerance, threads
+        return self.factor.core.undetermined_rows(
+            x, intercept=self.intercept, columns=self._columns, threads=thread_count(self._threads)
         )
 
     def _with_uncertainty(
@@ -214,8 +203,9 @@ class Solution(Statistics, _stored.Stored):
             parts.append(np.multiply.outer(np.sqrt(variance), self.sigma))
         return np.stack(parts, axis=-1)
 
-    def _leverage_of(self, x: Predictors) -> tuple[Predictors, bool, Floats, Floats]:
-        return x, self.intercept, self._solved.shift, self._solved.inverse
+    def _leverage_of(self, x: Predictors) -> tuple[Predictors, bool, _core.Solution]:
+        """The first arguments of the core's passes over rows."""
+        return x, self.intercept, self._solved
 
     def __repr__(self) -> str:
         return str(printer("arrays:solution_text")(self, self._names))
@@ -228,13 +218,13 @@ class Solution(Statistics, _stored.Stored):
             "several": several,
             "columns": self._chosen,
             "names": self._names,
-            **self._solved._asdict(),
+            **{key: getattr(self._solved, key) for key in _STORED_KEYS},
         }
 
     @classmethod
     def _from_state(cls, state: _stored.State) -> Self:
         self = cls.__new__(cls)
-        solved = tuple(state[key] for key in Solved._fields)
+        solved = _core.Solution(**{key: state[key] for key in _STORED_KEYS})
         Solution.__init__(
             self, state["factor"], solved, state["intercept"], state["columns"], state["several"]
         )
@@ -274,9 +264,20 @@ def as_new_rows(X: ArrayLike | Columns, n_columns: int) -> Predictors:
     return x
 
 
-def predict_rows(x: Predictors, intercept: bool, shift: Floats, coef: Floats, threads: int | None) -> Floats:
-    """Predictions with a column for each column of the shifted problem's coefficients."""
-    fitted = _core.predict(x, intercept, shift, coef, thread_count(threads, x.shape[0] * coef.size))
-    if not np.isfinite(fitted).all():
+def refuse_bad_rows(x: Predictors, predictions: Floats) -> None:
+    """A value in X that is not finite shows in the predictions, which are fewer to check."""
+    if not np.isfinite(predictions).all():
         inputs.refuse_non_finite("X", x)
-    return fitted
+
+
+def blank_undetermined(predictions: Floats, rows: NDArray[np.intp], labels: Any = None) -> None:
+    """Set these rows to NaN, and warn once. The test is in cpp/include/leapfit/estimable.hpp."""
+    if not rows.size:
+        return
+    predictions[rows] = np.nan
+    first = int(rows.min())
+    [name] = [first] if labels is None else labels[first : first + 1].tolist()
+    warn_caller(
+        f"the data do not determine the prediction for {rows.size} of the new rows, the first being "
+        f"{name!r}: it depends on an aliased coefficient, and is NaN"
+    )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from leapfit import _stored
+from leapfit import _core, _stored
 from leapfit.arrays.statistics import Statistics
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Stacked(NamedTuple):
-    """The fields of the core's solutions, with a column per fit: see cpp/include/leapfit/stack.hpp."""
+    """The fields of the core's solutions, with a column per fit: see cpp/include/leapfit/batch.hpp."""
 
     coef: Floats
     unit_std_err: Floats
@@ -29,6 +29,10 @@ class Stacked(NamedTuple):
     nobs: NDArray[np.intp]
     rank: NDArray[np.intp]
 
+    @classmethod
+    def of(cls, solutions: _core.Solutions) -> Stacked:
+        return cls(**{name: getattr(solutions, name) for name in cls._fields})
+
 
 class Fits(Statistics, _stored.Stored):
     """The statistics of `ols` that need no rows, with a leading axis for the fit.
@@ -38,8 +42,8 @@ class Fits(Statistics, _stored.Stored):
 
     _stored_as = "fits"
 
-    def __init__(self, stacked: tuple[Any, ...], intercept: bool, several: bool) -> None:
-        self._stacked = fields = Stacked._make(stacked)
+    def __init__(self, fields: Stacked, intercept: bool, several: bool) -> None:
+        self._stacked = fields
         for field in fields:
             field.setflags(write=False)
         self.intercept, self._several = intercept, several
@@ -76,7 +80,6 @@ class Fits(Statistics, _stored.Stored):
     @classmethod
     def _from_state(cls, state: _stored.State) -> Self:
         self = cls.__new__(cls)
-        Fits.__init__(
-            self, tuple(state[key] for key in Stacked._fields), state["intercept"], state["several"]
-        )
+        fields = Stacked._make(state[key] for key in Stacked._fields)
+        Fits.__init__(self, fields, state["intercept"], state["several"])
         return self

@@ -5,7 +5,6 @@ The formulas broadcast, so they serve one fit, and stacks of fits along a leadin
 
 from __future__ import annotations
 
-import math
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
@@ -55,21 +54,13 @@ class statistic(stored[T]):
 
 def per_df(norm: Any, df: Any) -> Any:
     """The root mean square of a sum of squares given by its root. NaN without degrees of freedom."""
-    if type(df) is int and df > 0:
-        return norm / np.float64(math.sqrt(df))
     return norm / np.sqrt(df) * (np.float64(1) * df / df)
 
 
 @np.errstate(divide="ignore")
-def extract_aic(rss: Any, nobs: float, rank: Any, k: float) -> Any:
-    """R's `extractAIC`: n log(RSS / n), and `k` for each coefficient."""
-    return nobs * np.log(rss / nobs) + k * rank
-
-
-@np.errstate(divide="ignore")
 def extract_aic_of_norm(residual_norm: Any, nobs: float, rank: Any, k: float) -> Any:
-    """The same from the root of the RSS, which is in range where the RSS is not."""
-    return 2 * nobs * np.log(residual_norm) + extract_aic(1.0, nobs, rank, k)
+    """R's `extractAIC`: n log(RSS / n), and `k` for each coefficient. The root of the RSS stays in range."""
+    return 2 * nobs * np.log(residual_norm) + (nobs * np.log(1.0 / nobs) + k * rank)
 
 
 @np.errstate(all="ignore")

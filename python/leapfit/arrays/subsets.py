@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from leapfit import _stored
+from leapfit import _core, _stored
 from leapfit._printing import printer
 from leapfit.arrays import inputs
 from leapfit.arrays.columns import Columns
 from leapfit.arrays.progress import warn_caller
-from leapfit.arrays.solution import predict_rows, rows_to_predict
+from leapfit.arrays.runtime import thread_count
+from leapfit.arrays.solution import refuse_bad_rows, rows_to_predict
 from leapfit.arrays.statistics import Statistics, statistic, stored
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
-    from leapfit import _core
     from leapfit.arrays.factor import RFactor
     from leapfit.arrays.inputs import Floats, Predictors
     from leapfit.arrays.solution import Solution
@@ -158,9 +158,10 @@ class Subsets:
 
         A prediction that rests on an aliased coefficient is NaN, with a warning.
         """
-        x, factor = rows_to_predict(X, self.factor.n_columns, self._names), self.factor
-        shift = np.concatenate([factor.shift[:-1], np.repeat(factor.shift[-1], len(self))])
-        predictions = predict_rows(x, factor.intercept, shift, self.centred_coef, None)
+        x = rows_to_predict(X, self.factor.n_columns, self._names)
+        threads = thread_count(None, x.shape[0] * self.centred_coef.size)
+        predictions = _core.predict_models(x, self.factor.core, self.centred_coef, threads)
+        refuse_bad_rows(x, predictions)
         if self._found.aliased is not None:
             self._blank_undetermined(predictions, x)
         return predictions
@@ -214,7 +215,7 @@ class SubsetStatistics(Statistics):
 
     def __init__(self, factor: RFactor, found: Found, n_offered: int | None) -> None:
         self._factor, self._found, self._n_offered = factor, found, n_offered
-        self.intercept, self.nobs, self._log_weights = factor.intercept, factor.nobs, factor.log_weights
+        self.intercept, self.nobs, self._log_weights = factor.intercept, factor.nobs, factor.core.log_weights
         self.rank = found.rank + factor.intercept
         self._residual_norm = found.residual_norm
 
@@ -248,10 +249,7 @@ class SubsetStatistics(Statistics):
 
     @statistic
     def _coef(self) -> Floats:
-        coef, shift = self._found.centred_coef.T.copy(), self._factor.shift
-        if self.intercept:
-            coef[:, 0] += shift[-1] - coef @ shift[:-1]
-        return coef
+        return self._factor.core.unshifted_coef(self._found.centred_coef).T
 
     def _solutions(self) -> list[Solution]:
         """Each model's fit without its aliased columns."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from graphlib import TopologicalSorter
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -114,9 +115,4 @@ def _has_more_subsets(rules: TermRules, size: int, most: float) -> bool:
 
 
 def _binomial_sum_exceeds(count: int, size: int, most: float) -> bool:
-    total = 0
-    for k in range(min(size, count) + 1):
-        total += math.comb(count, k)
-        if total > most:
-            return True
-    return False
+    return any(total > most for total in accumulate(math.comb(count, k) for k in range(min(size, count) + 1)))

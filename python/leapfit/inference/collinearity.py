@@ -10,7 +10,7 @@ import pandas as pd
 from leapfit._labels import name_index
 from leapfit.inference.model_arguments import refuse_aliased
 from leapfit.inference.recoding import for_testing
-from leapfit.inference.sums_of_squares import by_width, dropped_squares, triangles
+from leapfit.inference.sums_of_squares import dropped_squares
 from leapfit.model.model import checked_model
 
 if TYPE_CHECKING:
@@ -29,15 +29,8 @@ def vif(model: FormulaFit) -> pd.DataFrame:
     """
     refuse_aliased(checked_model(model), "variance inflation factors")
     fit, groups = model.fit, model.design.term_columns
-    centred = fit.factor.r[fit.intercept :].T  # the first row holds the means
-    inflation = np.empty(len(groups))
-    for which, positions in by_width(groups):
-        # The volume of a term's columns, times that of its coefficients' confidence region.
-        rows = positions + fit.intercept
-        spread, uncertainty = (
-            triangles(matrix[rows]).diagonal(axis1=1, axis2=2) for matrix in (centred, fit._solved.inverse)
-        )
-        inflation[which] = np.prod(spread * uncertainty, axis=1) ** 2
+    positions = [[j + fit.intercept for j in group] for group in groups]
+    inflation = fit.factor.core.variance_inflation(fit._solved, positions)
     df = np.array([len(group) for group in groups], np.int64)
     columns = {"VIF": inflation, "Tolerance": 1 / inflation, "Df": df, "adjusted": inflation ** (0.5 / df)}
     return pd.DataFrame(columns, index=name_index(model.terms))

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-import sys
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -31,7 +29,8 @@ def are_nested(first: Fit, second: Fit) -> bool:
     added = _weighted_residuals(small) - residuals
     along = abs(float(added @ (residuals / large._residual_norm)))
     added_norm = abs(residual_squares(small).minus(residual_squares(large)).norm)  # if they are nested
-    return along <= _MOST_COSINE * added_norm + _ROUNDING_MARGIN * (_rounding(small) + _rounding(large))
+    noise = sum(fit.factor.core.residual_noise(fit._coef) for fit in (small, large))
+    return along <= _MOST_COSINE * added_norm + _ROUNDING_MARGIN * noise
 
 
 def _weighted_residuals(fit: Fit) -> Floats:
@@ -40,11 +39,3 @@ def _weighted_residuals(fit: Fit) -> Floats:
         return fit.residuals
     counted = weights > 0
     return fit.residuals[counted] * np.sqrt(weights[counted])
-
-
-def _rounding(fit: Fit) -> float:
-    """How far rounding the response and the columns could move the residuals."""
-    factor = fit.factor
-    norms = np.hypot.reduce(factor.r + factor.r[:, :1] * factor.shift, axis=0, initial=0.0)
-    moved = math.fsum(np.abs(fit._coef) * norms[:-1] * factor.tolerance)
-    return moved + sys.float_info.epsilon * float(norms[-1])

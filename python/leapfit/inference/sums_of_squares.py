@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import math
 import sys
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -77,19 +76,6 @@ def added_squares(fit: Solution, base: Sequence[int], added: Sequence[int]) -> S
     return of_effects(both.effects[fit.intercept + len(base) :])
 
 
-def by_width(groups: Groups) -> list[tuple[list[int], NDArray[np.intp]]]:
-    """For each width, which groups have it and their columns as a matrix, so that one call serves all."""
-    members = defaultdict(list)
-    for i, group in enumerate(groups):
-        members[len(group)].append(i)
-    return [(which, np.array([groups[i] for i in which], np.intp)) for which in members.values()]
-
-
-def triangles(stack: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The R factor of each group of vectors, given as (group, vector, entry)."""
-    return np.asarray(np.linalg.qr(stack.mT, mode="r"))
-
-
 def dropped_squares(fit: Solution, groups: Groups, columns: Sequence[int] | None = None) -> list[Squares]:
     """What each group explains after all the other columns of the fit.
 
@@ -105,17 +91,8 @@ def dropped_squares(fit: Solution, groups: Groups, columns: Sequence[int] | None
             )
             for group in groups
         ]
-    # The coefficients are R^-1 times the effects, so setting some to zero costs the projection of the
-    # effects on those rows of R^-1.
-    norms = np.empty(len(groups))
-    for which, positions in by_width(groups):
-        rows = positions + fit.intercept
-        if rows.shape[1] == 1:
-            norms[which] = np.abs(fit._coef[rows[:, 0]] / fit._unit_std_err[rows[:, 0]])
-        else:
-            basis = np.linalg.qr(fit._solved.inverse[rows].mT).Q
-            slopes = slice(fit.intercept, None)
-            norms[which] = np.hypot.reduce(fit.effects[slopes] @ basis[:, slopes], axis=1)
+    positions = [[j + fit.intercept for j in group] for group in groups]
+    norms = fit._solved.drop_each(intercept=fit.intercept, groups=positions)
     return [Squares(norm, len(group)) for norm, group in zip(norms.tolist(), groups, strict=True)]
 
 

@@ -8,11 +8,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
-
-import numpy as np
 
 from leapfit.arrays import inputs
 from leapfit.arrays.columns import Column, Columns
@@ -21,15 +18,12 @@ from leapfit.arrays.runtime import thread_count
 from leapfit.arrays.solution import Solution
 from leapfit.formula import Design, Term
 from leapfit.formula.coding import full_factors
-from leapfit.formula.values import Floats
 from leapfit.inference.scopes import without
 from leapfit.inference.sums_of_squares import (
     Groups,
     Squares,
-    by_width,
     dropped_squares,
     residual_squares,
-    triangles,
 )
 from leapfit.model import FormulaFit
 
@@ -37,7 +31,6 @@ Labels = frozenset[str]
 Coding = dict[Labels, Labels]  # by term, its factors that get every level; terms with none are left out
 
 _NONE: Labels = frozenset()
-_CLEARLY_INDEPENDENT = 16  # this many times the rank rule's threshold; nearer than that, the rule decides
 
 
 class Move(NamedTuple):
@@ -131,15 +124,6 @@ class ScopeFactor:
             tolerance = inputs.as_tolerance(options.tol, rows.x, design.intercept)
             threads = thread_count(options.threads, design.sample.n_rows * (len(self._columns) + 2))
             self.factor = RFactor.of(rows, design.intercept, tolerance, threads)
-            self.__dict__.pop("in_noise_units", None)
-
-    @cached_property
-    def in_noise_units(self) -> Floats:
-        """The factor's design columns, each over the length of what the rank rule takes for its noise."""
-        r, shift = self.factor.r[:, :-1], self.factor.shift[:-1]
-        lengths = np.hypot.reduce(r + r[:, :1] * shift, axis=0)
-        scaled: Floats = r / np.where(lengths > 0, lengths, 1) / np.maximum(self.factor.tolerance, 1e-50)
-        return scaled
 
 
 class Submodel:
@@ -216,33 +200,15 @@ class Submodel:
         return Move(term, adding, change, float(new._residual_norm), self.scope_factor.can_recode)
 
     def _gains(self, groups: Groups) -> list[tuple[Squares, float] | None]:
-        """Each group's gain and the new residual norm, or None where the rank rule has to decide.
-
-        This model's columns are reflected out of all the others at once. Then each group needs only the
-        triangle of what is left of its own columns and the response.
-        """
-        gains: list[tuple[Squares, float] | None] = [None] * len(groups)
+        """Each group's gain and the new residual norm, or None where only a fit of the new model can tell."""
         if not groups:
-            return gains
-        factor, scaled, fit = self.scope_factor.factor, self.scope_factor.in_noise_units, self.fit
-        fitted = np.array([-1] * fit.intercept + self._columns, np.intp) + fit.intercept
-        basis, triangle = np.linalg.qr(scaled[:, fitted[~fit.aliased]])
-        along = basis.T @ scaled
-        # By the rank rule a column's noise is its own, plus that of the columns which it is made of.
-        noise = 1 + np.abs(np.linalg.solve(triangle, along)).sum(axis=0)
-        response = factor.r[:, -1] - basis @ (basis.T @ factor.r[:, -1])
-        left = np.vstack([((scaled - basis @ along) / noise).T, response])
-        for which, positions in by_width(groups):
-            width = positions.shape[1]
-            if width >= fit.df_residual:
-                continue
-            with_response = np.column_stack([positions + fit.intercept, np.full(len(which), -1)])
-            r = triangles(left[with_response])
-            least = np.linalg.svd(r[:, :-1, :-1], compute_uv=False)[:, -1]
-            gained = np.hypot.reduce(r[:, :-1, -1], axis=1, initial=0.0)
-            remaining = np.abs(r[:, -1, -1])
-            found = zip(which, least.tolist(), gained.tolist(), remaining.tolist(), strict=True)
-            for i, independence, gain, residual_norm in found:
-                if independence > _CLEARLY_INDEPENDENT * width:
-                    gains[i] = Squares(gain, width), residual_norm
-        return gains
+            return []
+        fit = self.fit
+        positions = [[j + fit.intercept for j in group] for group in groups]
+        found = self.scope_factor.factor.core.add_each(model=fit._columns[~fit.aliased], groups=positions)
+        return [
+            None if math.isnan(gain) else (Squares(gain, len(group)), residual_norm)
+            for group, gain, residual_norm in zip(
+                groups, found.gains.tolist(), found.residual_norms.tolist(), strict=True
+            )
+        ]

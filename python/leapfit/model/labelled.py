@@ -141,7 +141,7 @@ class Labelled:
         if not design.intercept:
             x, y, weights = self._source.rows()
             centred = ols(x, y, weights=weights, copy=False)
-        spread = centred.factor.centred_norms()
+        spread = centred.factor.core.centred_norms()
         with np.errstate(all="ignore"):
             slopes = self.fit.coef[design.intercept :] * (spread[:-1] / spread[-1])
         return pd.Series(slopes, design.names[design.intercept :])

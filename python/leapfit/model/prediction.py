@@ -54,9 +54,9 @@ def predict(
     known_weights = None if new_weights is None else np.where(np.isnan(new_weights), 1.0, new_weights)
     named = labels if rows is None else labels[rows]
     if columns is None:
-        found = fit._predict_own(interval, level, se_fit, known_weights, stacklevel=3, row_names=named)
+        found = fit._predict_own(interval, level, se_fit, known_weights, row_names=named)
     else:
-        found = fit._predict(columns, interval, level, se_fit, known_weights, stacklevel=3, labels=named)
+        found = fit._predict(columns, interval, level, se_fit, known_weights, labels=named)
     names = ["fit", *(["lwr", "upr"] if interval else []), *(["se_fit"] if se_fit else [])]
     found = found.reshape(len(found), len(names))
     if added is not None:

@@ -40,7 +40,7 @@ def cross_validate(
         threads = thread_count(options.threads, len(some) * whole.n_columns)
         return RFactor.of(rows.take(some), whole.intercept, whole.tolerance, threads)
 
-    if len(whole.r) <= whole.n_columns:  # the factor is the rows themselves, and a merged one would be square
+    if whole.core.holds_raw_rows():  # a merged factor would be square, and so far larger
         folds = folds.unmerged()
     wide.refuse_endless(whole, rules, options)
     fold, fewest_rows = folds.smallest_training_set()
@@ -95,9 +95,7 @@ def _test_norms(trained: Subsets, test: RFactor, with_empty: bool) -> dict[int, 
         empty = np.zeros(len(coef))
         empty[: train.intercept] = train.solve([])._solved.centred_coef[:, 0]
         sizes, coef = [0, *sizes], np.column_stack([empty, coef])
-    # The test rows' factor stands for them here too, once it has the training rows' shift.
-    r = test.r + np.outer(test.r[:, 0], test.shift - train.shift)
-    norms = np.hypot.reduce(r[:, -1:] - r[:, :-1] @ coef, axis=0, initial=0.0)
+    norms = test.core.residual_norms(train=train.core, centred_coef=coef)
     return dict(zip(sizes, norms.tolist(), strict=True))
 
 

@@ -171,4 +171,4 @@ def _factor_bytes(intercept: bool, options: Options, rows: inputs.Rows) -> bytes
 
 
 def _bytes_of(factor: RFactor) -> bytes:
-    return factor.r.tobytes() + factor.shift.tobytes()
+    return factor.to_bytes()
