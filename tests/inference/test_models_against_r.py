@@ -54,7 +54,7 @@ def influence(rng):
     # With factors alone some changes are zero, and R prints their rounding error.
     m, code = fitted(random_frame(rng, 18), ["w", *random_terms(rng, share=0.4)], rng.random() < 0.3)
     code += "found <- influence.measures(m); found$call <- quote(m); print(found)"
-    return code, str(m.influence_measures()).replace(m.influence_measures()._above()[1], "\t m :")
+    return code, str(m.influence_measures()).replace(str(m.influence_measures()).splitlines()[1], "\t m :")
 
 
 def outliers(rng):
