@@ -10,6 +10,7 @@ from leapfit import _core, _stored
 from leapfit._printing import printer
 from leapfit.arrays import containers, distributions, inputs, labels
 from leapfit.arrays.columns import Columns
+from leapfit.arrays.covariance import Covariance
 from leapfit.arrays.progress import warn_caller
 from leapfit.arrays.runtime import thread_count
 from leapfit.arrays.statistics import Statistics, statistic, stored
@@ -108,6 +109,10 @@ class Solution(Statistics, _stored.Stored):
 
     def _shifted_inverse(self) -> tuple[Floats, Floats]:
         return self._solved.inverse, self._solved.shift[: len(self.aliased)]
+
+    @stored
+    def _covariance(self) -> Covariance:
+        return Covariance(*self._shifted_inverse(), self.sigma, self.std_err, self.df_residual)
 
     def predict(
         self,

@@ -107,13 +107,18 @@ class Statistics:
     @statistic
     def p_values(self) -> Floats:
         """Two-sided p-values of the t tests."""
-        df = np.asarray(self.df_residual)[..., None]
+        df = np.asarray(self._df_tests)[..., None]
         return np.asarray(distributions.t_two_sided(self.t_values, df))
 
     @property
     def df_residual(self) -> Any:
         """Rows of positive weight, less the rank."""
         return self.nobs - self.rank
+
+    @property
+    def _df_tests(self) -> Any:
+        """The degrees of freedom of t tests, and of the denominator of F tests."""
+        return self.df_residual
 
     @property
     def df_model(self) -> Any:
@@ -159,7 +164,7 @@ class Statistics:
     @statistic
     def f_p_value(self) -> Any:
         """The p-value of `f_statistic`."""
-        return distributions.f_upper_tail(self.f_statistic, self.df_model, self.df_residual)
+        return distributions.f_upper_tail(self.f_statistic, self.df_model, self._df_tests)
 
     @statistic
     def loglik(self) -> Any:
@@ -195,20 +200,19 @@ class Statistics:
         return np.where(self.aliased[..., None, :] | self.aliased[..., None], np.nan, covariance)
 
     @np.errstate(all="ignore")
-    def _covariance(self, std_err: Floats) -> Floats:
+    def _with_errors(self, std_err: Floats) -> Floats:
         return std_err[..., None] * std_err[..., None, :] * self._correlation
 
     @statistic
     def cov_unscaled(self) -> Floats:
         """The inverse of X'WX, with NaN in the rows and columns of aliased coefficients."""
-        return self._covariance(self._unit_std_err)
+        return self._with_errors(self._unit_std_err)
 
     def vcov(self) -> Floats:
         """Return the covariance matrix of the coefficients."""
-        return self._covariance(self.std_err)
+        return self._with_errors(self.std_err)
 
     def confint(self, level: float = 0.95) -> Floats:
         """Return the lower and upper confidence limits, with a row per coefficient."""
-        critical = distributions.t_critical(level, np.asarray(self.df_residual)[..., None])
-        margin = critical * self.std_err
-        return np.stack([self.coef - margin, self.coef + margin], axis=-1)
+        df = np.asarray(self._df_tests)[..., None]
+        return distributions.t_interval(self.coef, self.std_err, level, df)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from leapfit._labels import name_index
 from leapfit.arrays.columns import Column, Columns
+from leapfit.arrays.covariance import Covariance
 from leapfit.arrays.fit import Fit, ols
 from leapfit.arrays.sandwich import robust_covariance
 from leapfit.arrays.statistics import extract_aic_of_norm
@@ -95,6 +96,10 @@ class Labelled:
     @property
     def _source(self) -> DesignSource:
         return DesignSource(self.design, self.fit._source)
+
+    @property
+    def _covariance(self) -> Covariance:
+        return self.fit._covariance
 
     def check_unchanged(self) -> None:
         """Raise an error if large data were written to through a NumPy array that shares their memory."""
