@@ -15,7 +15,7 @@ from leapfit.arrays.columns import Column
 from leapfit.formula.contrasts import contrast_columns
 from leapfit.formula.limits import MAX_COLUMNS, MAX_PRODUCTS
 from leapfit.formula.terms import Formula, Term
-from leapfit.formula.values import PRECISIONS, Categorical, Floats, Numbers, Value
+from leapfit.formula.values import PRECISIONS, Categorical, Contrast, Floats, Numbers, Value
 
 _NARROWEST_FIRST = "efd"  # the type codes of float16, float32 and float64
 
@@ -103,7 +103,7 @@ def _numeric_block(label: str, value: Numbers) -> Block:
     return Block([label + name for name in value.names], columns)
 
 
-def _factor_block(label: str, factor: Categorical, contrast: str | None) -> Block:
+def _factor_block(label: str, factor: Categorical, contrast: Contrast | None) -> Block:
     try:
         suffixes, lookups = contrast_columns(contrast, factor.levels)
     except ValueError as error:

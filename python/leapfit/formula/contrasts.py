@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from leapfit.formula.limits import MAX_DEGREE
+from leapfit.formula.operators import respelled
 from leapfit.formula.polynomials import learn_polynomials
-from leapfit.formula.values import Floats
+from leapfit.formula.reading import is_scalar, read_column
+from leapfit.formula.values import Categorical, Contrast, ContrastMatrix, Floats, texts
 
 CONTRASTS = ("treatment", "poly", "sum", "helmert")
 _WITH_BASE = "treatment against "
@@ -22,12 +26,66 @@ def contrast_name(name: object) -> str:
     return short
 
 
+def read_contrast(variable: str, given: Any) -> Contrast:
+    """The name of a factor's contrasts, or a matrix with a row for each level."""
+    if isinstance(given, ContrastMatrix):
+        return given
+    if is_scalar(given):
+        return contrast_name(given)
+    try:
+        return read_contrast_matrix(given)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"the contrasts of {variable} cannot be used: {error}") from None
+
+
+def read_contrast_matrix(given: Any) -> ContrastMatrix:
+    """From an array, a frame or a dict of columns. pandas' default labels count as none."""
+    if isinstance(given, Mapping):
+        given = pd.DataFrame(dict(given))
+    elif isinstance(given, pd.Series):
+        given = given.to_frame()
+    matrix = np.array(given, np.float64)
+    if matrix.ndim not in (1, 2) or not matrix.size or not np.isfinite(matrix).all():
+        raise ValueError("a vector or a matrix of finite numbers is needed")
+    columns = np.ascontiguousarray(np.atleast_2d(matrix.T))
+    names = list(getattr(given, "column_names", getattr(given, "columns", range(len(columns)))))
+    if names == list(range(len(columns))):
+        names = list(range(1, len(columns) + 1))
+    if len(set(map(str, names))) < len(names):
+        raise ValueError("two columns have the same name")
+    levels = None
+    if isinstance(given, pd.DataFrame) and not _is_default(given.index):
+        levels = tuple(texts(read_column(given.index)))
+        if len(set(levels)) < len(matrix):
+            raise ValueError("a row label is missing or repeated")
+    return ContrastMatrix(tuple(map(str, names)), columns, levels)
+
+
+def _is_default(index: pd.Index[Any]) -> bool:
+    return isinstance(index, pd.RangeIndex) and (index.start, index.step) == (0, 1)
+
+
+def at_levels(matrix: ContrastMatrix, levels: Sequence[str]) -> Floats:
+    """The columns of a matrix, with an entry for each of these levels."""
+    count = matrix.columns.shape[1]
+    if matrix.levels is None:
+        if count != len(levels):
+            shown = ", ".join(levels[:10]) + ", ..." * (len(levels) > 10)
+            raise ValueError(f"the contrasts are for {count} levels, but there are {len(levels)}: {shown}")
+        return matrix.columns
+    labels = respelled(Categorical(np.arange(count), matrix.levels), levels).levels
+    position = {label: i for i, label in enumerate(labels)}
+    if absent := [level for level in levels if level not in position]:
+        raise ValueError(f"the contrasts have no entry for the level {absent[0]!r}")
+    return matrix.columns.take([position[level] for level in levels], axis=1)
+
+
 def treatment_against(base: str) -> str:
     """The name of the treatment contrasts whose reference is this level."""
     return _WITH_BASE + base
 
 
-def contrast_columns(contrast: str | None, levels: Sequence[str]) -> tuple[list[str], Floats]:
+def contrast_columns(contrast: Contrast | None, levels: Sequence[str]) -> tuple[list[str], Floats]:
     """The suffix of each column's name, and a row per column of its value at each level.
 
     With no contrast, each level gets a column.
@@ -35,6 +93,11 @@ def contrast_columns(contrast: str | None, levels: Sequence[str]) -> tuple[list[
     k = len(levels)
     if contrast is None:
         return list(levels), np.eye(k)
+    if isinstance(contrast, ContrastMatrix):
+        columns = at_levels(contrast, levels)
+        if len(columns) >= k:
+            raise ValueError(f"its {k} levels allow {k - 1} contrasts, and the matrix has {len(columns)}")
+        return list(contrast.names), columns
     if contrast == "treatment":
         return list(levels[1:]), np.eye(k - 1, k, 1)
     if contrast.startswith(_WITH_BASE):

@@ -11,15 +11,15 @@ from dataclasses import replace
 from typing import Any
 
 from leapfit.formula.conforming import conformed
-from leapfit.formula.contrasts import contrast_name
+from leapfit.formula.contrasts import contrast_name, read_contrast
 from leapfit.formula.evaluation import Evaluator
 from leapfit.formula.frames import Frame, copied
 from leapfit.formula.functions import FALSE, TRUE, Memory
 from leapfit.formula.reading import read_column
 from leapfit.formula.syntax import Name, Node
-from leapfit.formula.values import PRECISIONS, Categorical, Kind, Numbers, Value, constant
+from leapfit.formula.values import PRECISIONS, Categorical, Contrast, Kind, Numbers, Value, constant
 
-Contrasts = str | Mapping[str, str] | None
+Contrasts = str | Mapping[str, Any] | None
 
 _CONSTANTS = {"pi": constant(math.pi), "T": TRUE, "F": FALSE}
 
@@ -110,11 +110,11 @@ class Dataset:
         """The frame's columns that these variables read."""
         return list(dict.fromkeys(name for node in nodes for name in node.names() if name in self.frame))
 
-    def contrast(self, node: Node, factor: Categorical) -> str:
+    def contrast(self, node: Node, factor: Categorical) -> Contrast:
         """The contrast of a factor: from C(), from the user's choice, or R's default."""
-        chosen = self.contrasts
-        if isinstance(chosen, dict):
-            chosen = next((chosen[key] for key in spellings(node) if key in chosen), None)
+        given = self.contrasts
+        by_variable = given if isinstance(given, dict) else {node.text: given}
+        chosen = next((by_variable[key] for key in spellings(node) if key in by_variable), None)
         return factor.contrast or chosen or ("poly" if factor.ordered else "treatment")
 
     def _precision(self, node: Node) -> Kind:
@@ -155,9 +155,11 @@ def checked_functions(functions: Mapping[str, Any] | None) -> dict[str, Any]:
     return dict(functions)
 
 
-def _checked_contrasts(contrasts: Contrasts) -> str | dict[str, str] | None:
+def _checked_contrasts(contrasts: Contrasts) -> str | dict[str, Contrast] | None:
     if isinstance(contrasts, Mapping):
-        return {str(variable): contrast_name(name) for variable, name in contrasts.items()}
+        return {str(name): read_contrast(str(name), given) for name, given in contrasts.items()}
+    if hasattr(contrasts, "shape") and not isinstance(contrasts, str):
+        raise ValueError('contrasts must say which factor a matrix is for, as in {"g": matrix}')
     return None if contrasts is None else contrast_name(contrasts)
 
 

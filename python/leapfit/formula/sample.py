@@ -22,6 +22,7 @@ from leapfit.formula.terms import Formula, Term
 from leapfit.formula.times import check_same_unit
 from leapfit.formula.values import (
     Categorical,
+    Contrast,
     Floats,
     Mask,
     Numbers,
@@ -48,7 +49,7 @@ class RowValues(NamedTuple):
 
 
 Extras = dict[str, RowValues]  # by the argument's name
-Codings = dict[str, tuple[tuple[str, ...], str]]  # each factor's levels and contrast, by its label
+Codings = dict[str, tuple[tuple[str, ...], Contrast]]  # each factor's levels and contrast, by its label
 
 
 class Sample:

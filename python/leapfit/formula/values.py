@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -57,6 +57,17 @@ class Numbers:
         return missing if missing.ndim == 1 else np.asarray(missing.any(axis=1))
 
 
+class ContrastMatrix(NamedTuple):
+    """The user's own coding of a factor."""
+
+    names: tuple[str, ...]  # the suffix of each column's name
+    columns: Floats  # a row per column, of its value at each level
+    levels: tuple[str, ...] | None  # if the user labelled them; otherwise they go by position
+
+
+Contrast = str | ContrastMatrix
+
+
 @dataclass(slots=True, eq=False)
 class Categorical:
     """Codes into a list of levels, with -1 for NA. Text is held the same way, its levels in no order."""
@@ -65,7 +76,7 @@ class Categorical:
     levels: tuple[str, ...]
     ordered: bool = False
     is_text: bool = False
-    contrast: str | None = None  # set by C()
+    contrast: Contrast | None = None  # set by C(), or for a fit
     object_type: str = ""  # of a column of objects, such as periods
     zone: Zone = None  # on whose clocks a categorical of times is labelled
     objects: Mapping[str, Any] | None = None  # by label, for a user's function; not pickled

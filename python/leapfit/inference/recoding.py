@@ -11,6 +11,8 @@ from collections.abc import Sequence
 
 from leapfit.arrays.solution import Solution
 from leapfit.formula import Design, Sample, Term
+from leapfit.formula.contrasts import at_levels
+from leapfit.formula.values import Contrast, ContrastMatrix
 from leapfit.inference.sums_of_squares import rounding_norm
 from leapfit.model import FormulaFit
 
@@ -22,9 +24,8 @@ _ROUNDING_MARGIN = 1000  # for a fit that is nearly perfect
 def sum_coded(model: FormulaFit) -> FormulaFit:
     """The same model in contrasts that sum to zero. It costs a pass over the rows, unless it has them."""
     design, old = model.design, model.design.sample
-    # With two levels, Helmert's coefficient has the sign of the treatment contrast's.
     changed = {
-        label: (levels, "helmert")
+        label: (levels, _centred(contrast, levels))
         for label, (levels, contrast) in old.codings.items()
         if label in design.factors and contrast not in _SUM_TO_ZERO
     }
@@ -38,6 +39,14 @@ def sum_coded(model: FormulaFit) -> FormulaFit:
             'interactions contains: add that term, or fit with contrasts="sum"'
         )
     return recoded
+
+
+def _centred(contrast: Contrast, levels: Sequence[str]) -> Contrast:
+    """Contrasts that sum to zero, and with the intercept have the same span."""
+    if isinstance(contrast, str):
+        return "helmert"  # with two levels, its coefficient has the sign of the treatment contrast's
+    columns = at_levels(contrast, levels)
+    return ContrastMatrix(contrast.names, columns - columns.mean(axis=1, keepdims=True), None)
 
 
 def for_testing(model: FormulaFit, terms: Sequence[Term]) -> FormulaFit:

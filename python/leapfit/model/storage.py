@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Mapping
 from functools import lru_cache
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from leapfit._stored import State, fields
 from leapfit._stored.tables import index_from_state, index_state
@@ -17,10 +17,11 @@ from leapfit.formula.parser import parse_trusted
 from leapfit.formula.sample import RowValues
 from leapfit.formula.split import Split, SplitDataset, splits_of
 from leapfit.formula.syntax import Call, Node
-from leapfit.formula.values import Categorical, Numbers, Value
+from leapfit.formula.values import Categorical, Contrast, ContrastMatrix, Numbers, Value
 
 _NUMBERS_KEYS = ("values", "kind", "finite", "names", "zone", "is_bare")
 _FACTOR_KEYS = ("codes", "levels", "ordered", "is_text", "contrast", "object_type", "zone")
+_MATRIX_KEYS = ("names", "columns", "levels")
 _SPLIT_KEYS = ("name", "full", "place")
 
 
@@ -41,8 +42,12 @@ def design_state(design: Design) -> State:
         "functions": sorted(
             {call.function for call in calls if callable(dataset.functions.get(call.function))}
         ),
-        "contrasts": dataset.contrasts,
-        "codings": {label: sample.codings[label] for label in design.factors},
+        "contrasts": _each_contrast(_contrast_state, dataset.contrasts),
+        "codings": {
+            label: (levels, _contrast_state(contrast))
+            for label, (levels, contrast) in sample.codings.items()
+            if label in design.factors
+        },
         "extras": {
             argument: (values, expression and expression.source())
             for argument, (values, expression) in sample.extras.items()
@@ -70,7 +75,8 @@ def design_from_state(state: State) -> Design:
         lambda j: _value_from_state(columns[j]),
         is_partial=True,
     )
-    dataset = Dataset(frame, {name: _withheld(name) for name in state["functions"]}, state["contrasts"])
+    contrasts = _each_contrast(_contrast_from_state, state["contrasts"])
+    dataset = Dataset(frame, {name: _withheld(name) for name in state["functions"]}, contrasts)
     dataset.constants = {name: _value_from_state(value) for name, value in state["constants"].items()}
     dataset.computed = {label: _value_from_state(value) for label, value in state["computed"].items()}
     dataset.memory = dict(state["memory"])
@@ -81,8 +87,27 @@ def design_from_state(state: State) -> Design:
     extras = {
         argument: RowValues(values, _expression(text)) for argument, (values, text) in state["extras"].items()
     }
-    sample = Sample(dataset, extras, state["rows"], state["n_missing"], state["codings"])
+    codings = {
+        label: (levels, _contrast_from_state(contrast))
+        for label, (levels, contrast) in state["codings"].items()
+    }
+    sample = Sample(dataset, extras, state["rows"], state["n_missing"], codings)
     return Design(_formula(state["formula"], state["written"]), sample)
+
+
+def _each_contrast(convert: Callable[[Any], Any], contrasts: Any) -> Any:
+    """`lm`'s argument, with each variable's contrasts converted if it has them by variable."""
+    if isinstance(contrasts, dict):
+        return {variable: convert(contrast) for variable, contrast in contrasts.items()}
+    return contrasts
+
+
+def _contrast_state(contrast: Contrast) -> str | State:
+    return contrast if isinstance(contrast, str) else fields(contrast, _MATRIX_KEYS)
+
+
+def _contrast_from_state(state: str | State) -> Contrast:
+    return state if isinstance(state, str) else ContrastMatrix(**state)
 
 
 def _values_state(values: Mapping[str, Value], wanted: Container[str]) -> State:

@@ -13,6 +13,7 @@ from matplotlib.patches import Patch
 from leapfit._arguments import checked_number
 from leapfit.formula.values import Floats
 from leapfit.model import FormulaFit, checked_model
+from leapfit.model.grid import counted
 from leapfit.plot import marks
 from leapfit.plot.canvas import (
     BLUE,
@@ -29,7 +30,7 @@ from leapfit.plot.canvas import (
     styles,
     wrapped,
 )
-from leapfit.plot.variables import Surface, Variable, counted, predictor_columns, response
+from leapfit.plot.variables import Surface, Variable, predictor_columns, response
 
 Bands = Literal["confidence", "prediction", "both"] | None
 Models = Sequence[FormulaFit] | Mapping[str, FormulaFit]

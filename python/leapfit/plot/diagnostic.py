@@ -13,10 +13,11 @@ from scipy.special import ndtri
 from leapfit._arguments import as_list
 from leapfit.formula.values import Categorical, Floats
 from leapfit.model import FormulaFit, checked_model
+from leapfit.model.grid import counted
 from leapfit.plot.canvas import BLUE, GREY, RED, AnyFigure, axes, chosen, name_axes, panels
 from leapfit.plot.lowess import lowess
 from leapfit.plot.marks import label_rows, largest, outlined, points, reference_line
-from leapfit.plot.variables import Variable, counted, mark_levels, predictor_columns
+from leapfit.plot.variables import Variable, mark_levels, predictor_columns
 
 Kind = Literal["raw", "standardized", "studentized"]
 

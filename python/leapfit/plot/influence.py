@@ -15,10 +15,11 @@ from leapfit.arrays.columns import Column, Columns
 from leapfit.arrays.fit import ols
 from leapfit.formula.values import Floats
 from leapfit.model import FormulaFit, checked_model
+from leapfit.model.grid import counted
 from leapfit.plot import marks
 from leapfit.plot.canvas import BLUE, RED, AnyFigure, axes, chosen, name_axes, panels
 from leapfit.plot.marks import label_rows, largest, outlined, points, reference_line, visible_rows
-from leapfit.plot.variables import counted, response
+from leapfit.plot.variables import response
 
 _MOST_STEMS = 1000  # on each side of zero
 _PAGE_PANELS = 4

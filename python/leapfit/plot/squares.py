@@ -8,9 +8,10 @@ from matplotlib.colors import to_rgba
 from matplotlib.patches import Polygon
 
 from leapfit.model import FormulaFit
+from leapfit.model.grid import counted
 from leapfit.plot.canvas import BLUE, GREY, ORANGE, REFERENCE, axes, legend, name_axes
 from leapfit.plot.marks import points
-from leapfit.plot.variables import counted, response
+from leapfit.plot.variables import response
 
 
 def variation(model: FormulaFit, *, adjusted: bool = False, ax: Axes | None = None) -> Axes:

@@ -49,7 +49,8 @@ def lm(
         Which rows to fit, given in the same ways.
     contrasts : str or mapping, optional
         "treatment", "poly", "sum" or "helmert": for all factors, or by variable, as in ``{"g": "sum"}``. The
-        default is "poly" for an ordered factor and "treatment" for any other.
+        default is "poly" for an ordered factor and "treatment" for any other. A variable may also have a
+        matrix, with a row for each level: an array, a dict of named columns, or a frame indexed by level.
     functions : mapping, optional
         Your own functions and constants, by the names that the formula uses. A function gets NumPy arrays.
         The model predicts only with functions that work row by row.
