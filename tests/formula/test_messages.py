@@ -56,7 +56,7 @@ def test_what_means_what_it_says_is_not_refused(d, right):
         ("wieght", "weight"),
         ("net_yield", "`net yield`"),
         ("pre-test", "`pre-test`"),
-        *[(term, None) for term in ["lag(k)", "bs(k)", "logit(k)", "C(h, Treatment('v'))", "height", "x2"]],
+        *[(term, None) for term in ["lag(k)", "cr(k)", "logit(k)", "C(h, Treatment('v'))", "height", "x2"]],
     ],
 )
 def test_only_a_likely_misspelling_is_suggested(d, term, suggested):

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from leapfit.formula.functions import Function, Memory
 from leapfit.formula.values import Value
 
-_MAY_BE_NULL = frozenset(["exclude", "labels", "levels", "length_out"])
+_MAY_BE_NULL = frozenset(["exclude", "labels", "levels", "length_out", "df", "knots"])
 
 
 class _Signature(NamedTuple):

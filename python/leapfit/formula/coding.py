@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from leapfit.arrays.columns import Column
 from leapfit.formula.contrasts import contrast_columns
 from leapfit.formula.limits import MAX_COLUMNS, MAX_PRODUCTS
+from leapfit.formula.single_columns import coefficient_label
 from leapfit.formula.terms import Formula, Term
 from leapfit.formula.values import PRECISIONS, Categorical, Contrast, Floats, Numbers, Value
 
@@ -86,7 +87,7 @@ def term_block(term: Term, full: frozenset[str], variables: Mapping[str, Value])
     for node in term.parts:
         value = variables[node.text]
         if isinstance(value, Numbers):
-            own = _numeric_block(node.text, value)
+            own = _numeric_block(coefficient_label(node), value)
         else:
             own = _factor_block(node.text, value, None if node.text in full else value.contrast)
         block = own if block is None else _crossed(block, own, n_cells, term.label)

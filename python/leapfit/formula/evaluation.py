@@ -18,11 +18,14 @@ from leapfit.formula.guards import check_codes_are_meant
 from leapfit.formula.hints import unknown_function
 from leapfit.formula.reading import read_column
 from leapfit.formula.sequences import seq
+from leapfit.formula.single_columns import column
+from leapfit.formula.splines import bs, ns
 from leapfit.formula.summaries import SUMMARIES
 from leapfit.formula.syntax import Call, Chain, Name, Node, Number, String, Unary
 from leapfit.formula.values import Categorical, Kind, Numbers, Value, constant
 
-FUNCTIONS = NUMERIC_FUNCTIONS | SUMMARIES | FACTOR_FUNCTIONS | CONVERSIONS | {"seq": seq}
+_OTHER_FUNCTIONS: dict[str, Function] = {"seq": seq, "bs": bs, "ns": ns, "column": column}
+FUNCTIONS = NUMERIC_FUNCTIONS | SUMMARIES | FACTOR_FUNCTIONS | CONVERSIONS | _OTHER_FUNCTIONS
 _MAY_BE_UNDEFINED = frozenset(["log", "log2", "log10", "log1p", "sqrt", "asin", "acos", "acosh", "atanh"])
 _MAY_NOT_PARSE = frozenset(["as.numeric", "as.double", "as.integer"])
 _PARTIAL_OPERATORS = frozenset(["/", "^", "%%", "%/%"])  # as in 0/0 and (-1)^0.5

@@ -19,6 +19,7 @@ _INSTEAD = {
         "Sum Helmert Poly contr.sum contr.helmert contr.poly": "choose contrasts as in C(g, sum)",
         "Q": "a column's name goes in backticks, as in `net yield`",
         "center standardize": "use scale(x, scale = FALSE) or scale(x)",
+        "cr rcs": "a natural cubic spline is ns(x, df = 4)",
         "ln": "the natural logarithm is log",
         "pow power square": "write I(x^2)",
         "not": "a formula spells it !",

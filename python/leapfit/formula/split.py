@@ -10,12 +10,13 @@ import numpy as np
 
 from leapfit.arrays.columns import Column, Columns
 from leapfit.formula.coding import term_block
+from leapfit.formula.contrasts import contrast_columns
 from leapfit.formula.dataset import Contrasts, Dataset
 from leapfit.formula.design import Design
 from leapfit.formula.frames import Frame
 from leapfit.formula.sample import missing_rows
-from leapfit.formula.syntax import Name, Node
-from leapfit.formula.terms import Term
+from leapfit.formula.syntax import Call, Name, Node, String, joined
+from leapfit.formula.terms import Formula, Term
 from leapfit.formula.values import PRECISIONS, Numbers, Value
 
 
@@ -36,6 +37,44 @@ class Split(NamedTuple):
         complete = {label: value.take(rows) for label, value in variables.items()}
         column = term_block(term, frozenset(self.full), complete).columns[self.place]
         return on_rows(column, rows, frame.n_rows)
+
+    def expression(self) -> Node:
+        """An expression that gives the column from the user's own data."""
+        factors, place = [], self.place
+        for label, node in self.source.formula.predictors.items():
+            whole = _written_out(node, splits_of(self.source.sample.dataset))
+            choices = _single_columns(whole, self.source.variables[label], label in self.full)
+            place, own = divmod(place, len(choices))  # the first variable's columns change fastest
+            factors.append(choices[own])
+        return factors[0] if len(factors) == 1 else Call("I", [None], [joined("*", factors)])
+
+
+def _single_columns(node: Node, value: Value, is_full: bool) -> list[Node]:
+    """An expression for each column of a variable."""
+    options: dict[str, Node] = {}
+    if isinstance(value, Numbers):
+        suffixes = list(value.names)
+    else:
+        contrast = None if is_full else value.contrast
+        suffixes = contrast_columns(contrast, value.levels)[0]
+        if contrast and not contrast.startswith("treatment"):
+            levels = Call("c", [None] * len(value.levels), list(map(String, value.levels)))
+            options = {"contrast": String(contrast), "levels": levels}
+    keywords = [None, None, *options]
+    return [Call("column", keywords, [node, String(end), *options.values()]) for end in suffixes] or [node]
+
+
+def _written_out(node: Node, splits: Mapping[str, Split]) -> Node:
+    if isinstance(node, Name) and node.name in splits:
+        return splits[node.name].expression()
+    children = tuple(_written_out(child, splits) for child in node.children)
+    return node if children == node.children else node.with_children(children)
+
+
+def standalone_formula(design: Design) -> Formula:
+    """The design's formula with any split column written out, so that `lm` can fit it to the user's data."""
+    formula, splits = design.formula, splits_of(design.sample.dataset)
+    return Formula(formula.response, _written_out(formula.right, splits)) if splits else formula
 
 
 class SplitDataset(Dataset):

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 from leapfit.arrays.fit import Fit, ols
 from leapfit.formula import Dataset, Design, Formula, choose_sample
 from leapfit.formula.dataset import Contrasts, spellings
+from leapfit.formula.split import standalone_formula
 
 T = TypeVar("T")
 
@@ -70,7 +71,7 @@ def check_contrasts(contrasts: Contrasts, design: Design) -> None:
 
 def call_text(design: Design) -> str:
     """The call as R would print it. An argument that was an array is shown by the argument's name."""
-    parts = [f"formula = {design.formula.written}", "data = data"]
+    parts = [f"formula = {standalone_formula(design).written}", "data = data"]
     for argument in ("subset", "weights", "offset"):
         if extra := design.sample.extras.get(argument):
             parts.append(f"{argument} = {extra.expression.text if extra.expression else argument}")
