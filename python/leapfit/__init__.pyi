@@ -20,10 +20,13 @@ from .arrays.subsets import SearchInterrupted as SearchInterrupted
 from .arrays.subsets import Subsets as Subsets
 from .inference.analysis_of_variance import anova as anova
 from .inference.analysis_of_variance import variance_table as variance_table
+from .inference.box_cox import BoxCox as BoxCox
+from .inference.box_cox import boxcox as boxcox
 from .inference.collinearity import partial_cor as partial_cor
 from .inference.collinearity import vif as vif
 from .inference.diagnostics import bptest as bptest
 from .inference.diagnostics import outlier_test as outlier_test
+from .inference.durbin_watson import dwtest as dwtest
 from .inference.single_terms import add1 as add1
 from .inference.single_terms import drop1 as drop1
 from .inference.summaries import coeftest as coeftest

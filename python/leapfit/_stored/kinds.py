@@ -32,6 +32,7 @@ _STAR_TABLE = (
     *("formula", "intercept", "labels", "forced_in", "forced_out"),
     *("sizes", "which", "nbest", "criterion", "method", "notes"),
 )
+_BOX_COX = ("formula", "estimate", "conf_int", "conf_level", "loglik", "cutoff", "lambdas", "profile")
 _CROSS_VALIDATION = ("size", "fold_errors", "fold_weights", "subsets", "unproved", "fold_norms")
 
 KINDS = {
@@ -71,6 +72,7 @@ KINDS = {
     "outliers": Kind(
         "leapfit.inference.diagnostics", "OutlierTest", ("significant", "cutoff"), frames=("outliers",)
     ),
+    "box_cox": Kind("leapfit.inference.box_cox", "BoxCox", _BOX_COX),
     "aic_steps": Kind("leapfit.selection.step_result", "AicSteps", _STEPS),
     "p_value_steps": Kind("leapfit.selection.step_result", "PValueSteps", (*_STEPS, "direction", "report")),
     "table": Kind("leapfit._results", "Table", frames=("frame",)),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
@@ -17,7 +18,16 @@ from leapfit.formula.limits import MAX_COLUMNS
 from leapfit.formula.sample import Sample, check_finite, missing_rows, vector
 from leapfit.formula.syntax import Node
 from leapfit.formula.terms import Formula, Term
-from leapfit.formula.values import Categorical, Floats, Numbers, Positions, Value, as_factor, logical_factor
+from leapfit.formula.values import (
+    Categorical,
+    Floats,
+    Mask,
+    Numbers,
+    Positions,
+    Value,
+    as_factor,
+    logical_factor,
+)
 
 INTERCEPT = "(Intercept)"
 
@@ -128,9 +138,28 @@ class Design:
         for label, value in values.items():
             if isinstance(value, Numbers) and not value.finite:
                 check_finite(label, value, lambda row: frame.label(row if rows is None else int(rows[row])))
-        blocks = map(partial(term_block, variables=values), self.terms, self.full_factors)
-        columns = _side_by_side(blocks, frame.n_rows if rows is None else len(rows))
+        columns = self.columns_of(values, frame.n_rows if rows is None else len(rows))
         return NewRows(columns, _total([vector(values[label], label) for label in offsets]), rows)
+
+    def columns_of(self, variables: Mapping[str, Value], n_rows: int) -> Columns:
+        """The model matrix without the intercept, for other values of the predictors."""
+        blocks = map(partial(term_block, variables=variables), self.terms, self.full_factors)
+        return _side_by_side(blocks, n_rows)
+
+    def filled_variables(self, frame: Frame, functions: Mapping[str, Any]) -> tuple[dict[str, Value], Mask]:
+        """The predictors on all new rows, and for each row and term whether a value is missing.
+
+        The first fitted value stands in for a missing one, so that the row's other terms can be computed.
+        """
+        variables = self.new_variables(frame, functions)
+        missing = np.zeros((frame.n_rows, len(self.terms)), bool, order="F")
+        for label, value in variables.items():
+            if (absent := value.missing()).any():
+                variables[label] = value = _filled(value, absent, self.variables[label])
+                missing[np.ix_(absent, [label in term.variables for term in self.terms])] = True
+            if isinstance(value, Numbers):
+                check_finite(label, value, frame.label)
+        return variables, missing
 
     def new_variables(self, frame: Frame, functions: Mapping[str, Any]) -> dict[str, Value]:
         """The predictors on all rows of new data, with the levels and contrasts of the fit."""
@@ -155,6 +184,14 @@ class Design:
             raise ValueError(f"cannot predict from {node.text}: {error}") from None
         factor.contrast = fitted.contrast
         return factor
+
+
+def _filled(value: Value, absent: Mask, fitted: Any) -> Value:
+    if isinstance(value, Categorical):
+        return replace(value, codes=np.where(absent, fitted.codes[0], value.codes))
+    values = value.values.copy()
+    values[absent] = fitted.values[0]
+    return replace(value, values=values)
 
 
 def _side_by_side(blocks: Iterable[Block], n_rows: int) -> Columns:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,44 +15,81 @@ from leapfit._arguments import as_count, as_flag, checked_number
 from leapfit._labels import name_index
 from leapfit._results import Result
 from leapfit._rformat.names import abbreviate
+from leapfit.arrays.columns import Column, Columns
 from leapfit.arrays.distributions import f_upper_tail, t_two_sided
 from leapfit.arrays.fit import ols
-from leapfit.inference.sums_of_squares import is_perfect
+from leapfit.formula import Formula
+from leapfit.inference.model_arguments import numbers_by_row, refuse_perfect, with_data
+from leapfit.inference.scopes import scope_terms
 from leapfit.model import FormulaFit, checked_model
 from leapfit.stats.hypothesis_test import HypothesisTest
 
 
-def bptest(model: FormulaFit, studentize: bool = True) -> HypothesisTest:
+def bptest(
+    model: FormulaFit,
+    studentize: bool = True,
+    *,
+    variance: Any = None,
+    data: Any = None,
+    functions: Mapping[str, Any] | None = None,
+) -> HypothesisTest:
     """Test whether the variance of the errors depends on the predictors, as `lmtest::bptest`.
 
     The squared residuals, times the weights if there are any, are regressed on an intercept and the model's
-    columns.
+    columns, or those of `variance`.
 
     Parameters
     ----------
     model : Model
     studentize : bool
         Use Koenker's form, which does not assume normal errors.
+    variance : str, list of str or array_like, optional
+        A formula such as ``"~ z + I(z^2)"``, in which a dot stands for the model's terms; term labels; or one
+        number for each row, such as ``model.fitted``. If a variable of the formula is missing in some rows,
+        the model is fitted again without them.
+    data, functions : optional
+        As for `Model.update`, if the model lacks something that `variance` needs.
     """
-    fit, design = checked_model(model).fit, model.design
+    model, columns = _variance_columns(with_data(model, data, functions), variance)
+    fit, design = model.fit, model.design
     studentize = as_flag("studentize", studentize)
-    _refuse_perfect(model, "bptest")
+    refuse_perfect(model, "bptest")
     scaled, counted = fit._plain_residuals / fit.sigma, None
     if design.weights is not None:
         scaled, counted = scaled * np.sqrt(design.weights), (design.weights > 0).astype(np.float64)
     squares = np.square(scaled) * (fit.nobs / fit.df_residual)  # with mean 1
-    variance = ols(model._source.columns(), squares, weights=counted, copy=False, **model.options._asdict())
-    if not variance.df_model:
-        raise ValueError(f"bptest needs a predictor that varies, and {model.formula} has none")
-    statistic = fit.nobs * variance.r_squared if studentize else variance.mss / 2
+    spread = ols(columns, squares, weights=counted, copy=False, **model.options._asdict())
+    if not spread.df_model:
+        source = model.formula if variance is None else "variance"
+        raise ValueError(f"bptest needs a predictor that varies, and {source} has none")
+    statistic = fit.nobs * spread.r_squared if studentize else spread.mss / 2
     return HypothesisTest(
         method="studentized " * studentize + "Breusch-Pagan test",
         data_names=[model.formula],
         statistic_name="BP",
         statistic=statistic,
-        df=variance.df_model,
-        p_value=float(special.chdtrc(variance.df_model, statistic)),
+        df=spread.df_model,
+        p_value=float(special.chdtrc(spread.df_model, statistic)),
     )
+
+
+def _variance_columns(model: FormulaFit, variance: Any) -> tuple[FormulaFit, Columns]:
+    """The model on the rows where `variance` is present, and the columns that it names."""
+    if variance is None:
+        return model, model._source.columns()
+    labels = variance if isinstance(variance, list | tuple) else [variance]
+    if not all(isinstance(label, str) for label in labels):
+        numbers = numbers_by_row(model, variance, "variance")
+        return model, Columns([Column(numbers)], len(numbers))
+    design = model._source.design()
+    terms = scope_terms(Formula(None, design.formula.right), variance, "variance")
+    scope = design.formula.with_terms(terms)
+    if scope.repeats_response:
+        raise ValueError("variance cannot have the response, which always goes with its own errors")
+    covered = design.covering(scope)
+    if covered is not design:
+        model = model.refit(covered)
+    return model, covered.with_terms(terms, intercept=True).columns
 
 
 def outlier_test(model: FormulaFit, cutoff: float = 0.05, n_max: int = 10) -> OutlierTest:
@@ -72,7 +109,7 @@ def outlier_test(model: FormulaFit, cutoff: float = 0.05, n_max: int = 10) -> Ou
         raise ValueError(f"cutoff must be above 0, not {cutoff}")
     if fit.df_residual < 2:
         raise ValueError(f"outlier_test needs 2 residual degrees of freedom, and has {fit.df_residual}")
-    _refuse_perfect(model, "outlier_test")
+    refuse_perfect(model, "outlier_test")
     t = fit.rstudent()
     tested = (~np.isnan(t) & (fit._weights > 0)).nonzero()[0]
     rows = tested[(-np.abs(t[tested])).argsort(kind="stable")[:n_max]]  # p-values would tie at 0
@@ -107,11 +144,6 @@ def influence_measures(model: FormulaFit) -> InfluenceMeasures:
     rows, columns = model.row_labels[counted], influence_columns([model.design.names[j] for j in kept])
     tables = (pd.DataFrame(values, rows, name_index(columns), copy=False) for values in (measures, flags))
     return InfluenceMeasures(model.call, *tables)
-
-
-def _refuse_perfect(model: FormulaFit, test: str) -> None:
-    if is_perfect(model.fit):
-        raise ValueError(f"{model.formula} fits perfectly, so {test} would test only rounding error")
 
 
 def influence_columns(coefficients: Sequence[str]) -> list[str]:

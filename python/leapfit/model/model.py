@@ -18,12 +18,14 @@ from leapfit.formula.dataset import Contrasts
 from leapfit.formula.frames import read_vector
 from leapfit.formula.parser import parse_formula
 from leapfit.formula.reading import is_expression
+from leapfit.formula.split import standalone_formula
 from leapfit.formula.syntax import Name
 from leapfit.formula.values import Mask, as_numbers
 from leapfit.model.fitting import Options, call_text, check_contrasts, fit_design, fit_formula
 from leapfit.model.labelled import Labelled
 from leapfit.model.prediction import predict
 from leapfit.model.storage import design_from_state, design_state
+from leapfit.model.term_values import predict_terms
 
 
 class _Default(Enum):
@@ -51,7 +53,7 @@ class FormulaFit(Labelled, _stored.Stored):
     @property
     def formula(self) -> str:
         """The formula as R prints it, with any dot written out."""
-        return self.design.formula.text
+        return standalone_formula(self.design).text
 
     @property
     def terms(self) -> list[str]:
@@ -146,6 +148,17 @@ class FormulaFit(Labelled, _stored.Stored):
             offset=offset,
             functions=functions,
         )
+
+    def predict_terms(
+        self, newdata: Any = None, *, functions: Mapping[str, Any] | None = None
+    ) -> pd.DataFrame:
+        """Return what each term adds to the prediction, as R's ``predict(type = "terms")``.
+
+        With an intercept, each term is centred on its plain mean over the fitted rows. A row's sum, plus
+        ``attrs["constant"]`` and any offset, is its prediction. A term is NaN where one of its variables is
+        missing. `newdata` and `functions` are as for `predict`.
+        """
+        return predict_terms(self.design, self.fit, newdata, functions)
 
     def update(
         self,

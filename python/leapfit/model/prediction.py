@@ -34,14 +34,11 @@ def predict(
     """See `Model.predict`."""
     functions = checked_functions(functions)
     if newdata is None:
-        if offset is not None:
-            raise ValueError(
-                "offset is for newdata; the fitted rows have the offset that they were fitted with"
-            )
+        _refuse_offset(offset)
         labels, columns, rows, added = design.sample.labels, None, None, design.offset
         new_weights = _fitted_weights(design, weights)
     else:
-        frame = _open_newdata(design, newdata)
+        frame = open_newdata(design, newdata)
         labels = frame.labels
         new_offset = _new_offset(design, frame, offset, functions)
         columns, added, rows = design.on_new_rows(frame, functions, new_offset)
@@ -114,7 +111,7 @@ def _weights_by_rule(design: Design, frame: Frame, functions: Mapping[str, Any])
     return vector(dataset.new_value(rule, frame, functions), "weights")
 
 
-def _open_newdata(design: Design, newdata: Any) -> Frame:
+def open_newdata(design: Design, newdata: Any) -> Frame:
     """Besides a frame, it may be records, a column, or a row such as ``data.iloc[0]``."""
     wanted = design.sample.dataset.columns_of([*design.formula.predictors.values(), *design.formula.offsets])
     if isinstance(newdata, list | tuple) and newdata and all(isinstance(row, Mapping) for row in newdata):
@@ -123,6 +120,27 @@ def _open_newdata(design: Design, newdata: Any) -> Frame:
         has_names = newdata.index.inferred_type == "string" or newdata.index.nlevels > 1
         newdata = pd.DataFrame([newdata]) if has_names and newdata.name not in wanted else newdata.to_frame()
     return open_frame(newdata, wanted, "newdata")
+
+
+def offset_by_row(
+    design: Design, frame: Frame | None, offset: Any, functions: Mapping[str, Any]
+) -> Floats | None:
+    """The sum of the offsets on all rows of `frame`, or on the fitted rows: NaN where one is missing."""
+    if frame is None:
+        _refuse_offset(offset)
+        return design.offset
+    given = _new_offset(design, frame, offset, functions)
+    _, known, rows = design.with_terms([]).on_new_rows(frame, functions, given)
+    if rows is None:
+        return known
+    total = np.full(frame.n_rows, np.nan)
+    total[rows] = known
+    return total
+
+
+def _refuse_offset(offset: Any) -> None:
+    if offset is not None:
+        raise ValueError("offset is for newdata; the fitted rows have the offset that they were fitted with")
 
 
 def _new_offset(design: Design, frame: Frame, offset: Any, functions: Mapping[str, Any]) -> Floats | None:

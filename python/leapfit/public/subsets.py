@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
 from leapfit._arguments import as_flag
 from leapfit.arrays import inputs
@@ -27,6 +28,7 @@ from leapfit.report.selection import subset_notes
 from leapfit.selection.cross_validation import CrossValidation, cross_validate
 from leapfit.selection.folds import read_folds
 from leapfit.selection.problem import Problem
+from leapfit.selection.subset_predictions import coefficients, predictions
 from leapfit.selection.subset_results import StarTable, SubsetModels
 
 # The keywords that `all_subsets` and `cv_subsets` pass on.
@@ -94,7 +96,7 @@ def regsubsets(
     Returns
     -------
     BestSubsets
-        It has `table`, `model(size)`, `best("bic")` and `summary()`.
+        It has `table`, `coef`, `predict(newdata)`, `model(size)`, `best("bic")` and `summary()`.
 
     Raises
     ------
@@ -252,6 +254,21 @@ class BestSubsets(SubsetModels[Model]):
     _stored_as = "best_subsets"
     _view = "selection:BestSubsetsView"
     _model_class = Model
+
+    @property
+    def coef(self) -> pd.DataFrame:
+        """The coefficients, with the rows of `table`: 0 where a column is out, and NaN where aliased."""
+        return coefficients(self._problem, self._found, self._index)
+
+    def predict(
+        self, newdata: Any = None, *, offset: Any = None, functions: Mapping[str, Any] | None = None
+    ) -> pd.DataFrame:
+        """Predict the response, with a column for each row of `table`.
+
+        The arguments are those of `Model.predict`. `newdata` needs all the formula's columns, but a missing
+        value gives NaN only for the models that use it.
+        """
+        return predictions(self._problem, self._found, self._index, newdata, offset, functions)
 
     def summary(self) -> StarTable:
         """Return leaps' summary: a row per model, with a star for each term or column that it has."""

@@ -1,4 +1,4 @@
-"""The tables of influence measures and of outliers."""
+"""The tables of influence measures and of outliers, and the Box-Cox estimate."""
 
 from __future__ import annotations
 
@@ -10,11 +10,13 @@ from leapfit._results import Decimals
 from leapfit._rformat.code import wrap_code
 from leapfit._rformat.names import syntactic
 from leapfit._rformat.numbers import Number, format_column, format_number, nan_as_missing
+from leapfit.inference.box_cox import BoxCox
 from leapfit.inference.diagnostics import InfluenceMeasures, OutlierTest
-from leapfit.report.layout import matrix
+from leapfit.report.layout import matrix, visible
 from leapfit.report.view import View
 
 _MAX_PRINTED_CELLS = 99_999  # R's option max.print
+_POWER_DIGITS = 4
 
 
 class InfluenceMeasuresView(View[InfluenceMeasures]):
@@ -59,3 +61,22 @@ class OutlierTestView(View[OutlierTest]):
 
     def footer(self) -> Mapping[str, str]:
         return dict.fromkeys(self.above()[:1], "")
+
+
+class BoxCoxView(View[BoxCox]):
+    def above(self) -> list[str]:
+        return ["", "\tBox-Cox transformation", "", f"data:  {visible(self.result.formula)}"]
+
+    def below(self) -> list[str]:
+        return [f"{label}: {value}" for label, value in self.footer().items()]
+
+    def footer(self) -> Mapping[str, str]:
+        found = self.result
+        limits = " to ".join(format_number(limit, _POWER_DIGITS) for limit in found.conf_int)
+        return {
+            "estimate of lambda": format_number(found.estimate, _POWER_DIGITS),
+            f"{format_number(100 * found.conf_level)} percent confidence interval": limits,
+        }
+
+    def lines(self) -> list[str]:
+        return [*self.above(), *self.below(), ""]

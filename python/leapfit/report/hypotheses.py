@@ -29,6 +29,8 @@ class HypothesisTestView(View[HypothesisTest]):
         if self.result.null_name is None:
             return []
         relation, value = _RELATION[self.result.alternative], format_number(self.result.null_value)
+        if self.result.statistic_name == "DW":  # lmtest words it its own way
+            relation = relation.removesuffix(" equal to")
         return [f"alternative hypothesis: true {self.result.null_name} is {relation} {value}"]
 
     def lines(self) -> list[str]:

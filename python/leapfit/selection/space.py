@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -171,21 +171,34 @@ def columns_and_rules(design: Design, space: Space) -> tuple[Columns, TermRules]
     )
 
 
-def _all_codings(design: Design, space: Space) -> tuple[Columns, dict[int, list[list[int]]]]:
-    """The design's columns and then those of other codings, and each switched term's columns by coding.
+def other_codings(design: Design, space: Space) -> Iterator[tuple[int, frozenset[str]]]:
+    """The term and full factors of each block of columns that follows the design's own, in order."""
+    for term in space.switches:
+        for full in dict.fromkeys(_full_factors_by_coding(design, space, term)):
+            if full != design.full_factors[term]:
+                yield term, full
 
-    Bit i of a coding's position says whether switch i is set.
-    """
+
+def _full_factors_by_coding(design: Design, space: Space, term: int) -> Iterator[frozenset[str]]:
+    """Bit i of a coding's position says whether switch i is set."""
+    switches = space.switches[term]
+    for bits in range(1 << len(switches)):
+        yield design.full_factors[term].union(
+            factor for i, (factor, _) in enumerate(switches) if bits >> i & 1
+        )
+
+
+def _all_codings(design: Design, space: Space) -> tuple[Columns, dict[int, list[list[int]]]]:
+    """The design's columns and then those of other codings, and each switched term's columns by coding."""
     if not space.switches:
         return design.columns, {}
     columns: list[Column] = list(design.columns.columns)
     codings: dict[int, list[list[int]]] = {}
-    for term, switches in space.switches.items():
+    for term in space.switches:
         usual = design.full_factors[term]
         places = {usual: list(design.term_columns[term])}
         codings[term] = []
-        for bits in range(1 << len(switches)):
-            full = usual.union(factor for i, (factor, _) in enumerate(switches) if bits >> i & 1)
+        for full in _full_factors_by_coding(design, space, term):
             if full not in places:
                 block = term_block(design.terms[term], full, design.variables)
                 places[full] = list(range(len(columns), len(columns) + len(block.columns)))
