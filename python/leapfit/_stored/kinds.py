@@ -34,6 +34,7 @@ _STAR_TABLE = (
 )
 _BOX_COX = ("formula", "estimate", "conf_int", "conf_level", "loglik", "cutoff", "lambdas", "profile")
 _CROSS_VALIDATION = ("size", "fold_errors", "fold_weights", "subsets", "unproved", "fold_norms")
+_CONTRASTS = ("n_by", "estimate", "std_err", "df", "level", "notes", "adjust")
 
 KINDS = {
     "factor": Kind("leapfit.arrays.factor", "RFactor"),
@@ -75,5 +76,8 @@ KINDS = {
     "box_cox": Kind("leapfit.inference.box_cox", "BoxCox", _BOX_COX),
     "aic_steps": Kind("leapfit.selection.step_result", "AicSteps", _STEPS),
     "p_value_steps": Kind("leapfit.selection.step_result", "PValueSteps", (*_STEPS, "direction", "report")),
+    "means": Kind("leapfit.inference.marginal_means", "MarginalMeans"),
+    "contrasts": Kind("leapfit.inference.marginal_means", "Contrasts", _CONTRASTS, ("labels",)),
+    "tukey": Kind("leapfit.inference.tukey", "TukeyComparisons", ("formula", "level", "notes", "terms")),
     "table": Kind("leapfit._results", "Table", frames=("frame",)),
 }

@@ -65,19 +65,24 @@ def _is_default(index: pd.Index[Any]) -> bool:
     return isinstance(index, pd.RangeIndex) and (index.start, index.step) == (0, 1)
 
 
-def at_levels(matrix: ContrastMatrix, levels: Sequence[str]) -> Floats:
-    """The columns of a matrix, with an entry for each of these levels."""
+def at_levels(matrix: ContrastMatrix, levels: Sequence[str], *, sparse: bool = False) -> Floats:
+    """The columns of a matrix, with an entry for each of these levels.
+
+    A labelled matrix may have further levels. If it is `sparse` it may not, and a level that it lacks has 0.
+    """
     count = matrix.columns.shape[1]
+    shown = ", ".join(levels[:10]) + ", ..." * (len(levels) > 10)
     if matrix.levels is None:
         if count != len(levels):
-            shown = ", ".join(levels[:10]) + ", ..." * (len(levels) > 10)
             raise ValueError(f"the contrasts are for {count} levels, but there are {len(levels)}: {shown}")
         return matrix.columns
     labels = respelled(Categorical(np.arange(count), matrix.levels), levels).levels
-    position = {label: i for i, label in enumerate(labels)}
-    if absent := [level for level in levels if level not in position]:
-        raise ValueError(f"the contrasts have no entry for the level {absent[0]!r}")
-    return matrix.columns.take([position[level] for level in levels], axis=1)
+    if sparse and (strays := set(labels).difference(levels)):
+        raise ValueError(f"{min(strays)!r} is not among the levels: {shown}")
+    if not sparse and (absent := set(levels).difference(labels)):
+        raise ValueError(f"the contrasts have no entry for the level {min(absent)!r}")
+    table = pd.DataFrame(matrix.columns, columns=labels).reindex(columns=levels, fill_value=0.0)
+    return np.array(table, np.float64, order="C")
 
 
 def treatment_against(base: str) -> str:

@@ -164,11 +164,12 @@ class Design:
     def new_variables(self, frame: Frame, functions: Mapping[str, Any]) -> dict[str, Value]:
         """The predictors on all rows of new data, with the levels and contrasts of the fit."""
         return {
-            label: self._new_variable(node, self.sample.dataset.new_value(node, frame, functions))
+            label: self.coded_as_fitted(node, self.sample.dataset.new_value(node, frame, functions))
             for label, node in self.formula.predictors.items()
         }
 
-    def _new_variable(self, node: Node, value: Value) -> Value:
+    def coded_as_fitted(self, node: Node, value: Value) -> Value:
+        """New values of a predictor, with the levels and contrasts of the fit."""
         fitted = self.variables[node.text]
         if isinstance(fitted, Numbers):
             if isinstance(value, Categorical) or value.values.shape[1:] != fitted.values.shape[1:]:

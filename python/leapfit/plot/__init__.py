@@ -12,6 +12,7 @@ if find_spec("matplotlib") is None:
 from leapfit.plot.curves import fit, fit_panels, fits, interaction, plane
 from leapfit.plot.diagnostic import diagnostics, leverage, qq, residual_panels, residuals, scale_location
 from leapfit.plot.influence import added_variable, added_variables, cooks_distance, dfbetas, dffits, hatvalues
+from leapfit.plot.marginal_means import means
 from leapfit.plot.pairs import scatter, scatter_matrix
 from leapfit.plot.selection import criteria, criterion, cv_error, step_path, subset_map
 from leapfit.plot.squares import variation
@@ -32,6 +33,7 @@ __all__ = [
     "hatvalues",
     "interaction",
     "leverage",
+    "means",
     "plane",
     "qq",
     "residual_panels",
