@@ -26,6 +26,7 @@ void bind_criterion(py::module_& module) {
       .value("aicc", Kind::aicc)
       .value("ebic", Kind::ebic)
       .value("cp", Kind::cp)
+      .value("l0", Kind::l0)
       .value("adj_r_squared", Kind::adj_r_squared);
   bind_class<Criterion>(module, "Criterion")
       .def(py::init<Kind, double, double>(), py::kw_only(), "kind"_a, "penalty"_a, "nobs"_a);

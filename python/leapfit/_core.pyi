@@ -4,7 +4,7 @@ import collections.abc
 import numpy
 import numpy.typing
 import typing
-__all__: list[str] = ['Additions', 'BadValue', 'Criterion', 'CriterionKind', 'DEFAULT_TOLERANCE', 'Fit', 'GroupFits', 'LeastSquares', 'LeaveOneOut', 'Listing', 'Method', 'Progress', 'RFactor', 'Ranking', 'Role', 'SearchOptions', 'SearchResult', 'Solution', 'Solutions', 'Term', 'best_subsets', 'coefficient_changes', 'copy', 'factorize', 'fingerprint', 'fit', 'fit_groups', 'fit_windows', 'leave_one_out', 'list_subsets', 'lstsq', 'lstsq_batch', 'predict', 'predict_groups', 'predict_models', 'press_norms', 'rank_models', 'sandwich', 'stage', 'undetermined_in_groups', 'unit_variances']
+__all__: list[str] = ['Additions', 'BadValue', 'Criterion', 'CriterionKind', 'DEFAULT_TOLERANCE', 'Fit', 'GroupFits', 'LeastSquares', 'LeaveOneOut', 'Listing', 'Method', 'Progress', 'RFactor', 'Ranking', 'Role', 'SearchOptions', 'SearchResult', 'Solution', 'Solutions', 'Term', 'best_subsets', 'best_subsets_of_rows', 'coefficient_changes', 'copy', 'factorize', 'fingerprint', 'fit', 'fit_groups', 'fit_windows', 'leave_one_out', 'list_subsets', 'lstsq', 'lstsq_batch', 'predict', 'predict_groups', 'predict_models', 'press_norms', 'rank_models', 'sandwich', 'stage', 'undetermined_in_groups', 'unit_variances']
 class BadValue(ValueError):
     pass
 class Solution:
@@ -261,6 +261,8 @@ class CriterionKind:
     
       cp
     
+      l0
+    
       adj_r_squared
     """
     __members__: typing.ClassVar[dict[str, CriterionKind]]
@@ -270,6 +272,7 @@ class CriterionKind:
     bic: typing.ClassVar[CriterionKind]
     cp: typing.ClassVar[CriterionKind]
     ebic: typing.ClassVar[CriterionKind]
+    l0: typing.ClassVar[CriterionKind]
     penalty: typing.ClassVar[CriterionKind]
     rss: typing.ClassVar[CriterionKind]
     @typing.overload
@@ -408,6 +411,12 @@ class SearchOptions:
     def __init__(self) -> None:
         ...
     @property
+    def first_models(self) -> list[list[int]]:
+        ...
+    @first_models.setter
+    def first_models(self, arg0: collections.abc.Sequence[collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex]]) -> None:
+        ...
+    @property
     def gap(self) -> float:
         ...
     @gap.setter
@@ -432,6 +441,12 @@ class SearchOptions:
     def nbest(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> None:
         ...
     @property
+    def ridge(self) -> float:
+        ...
+    @ridge.setter
+    def ridge(self, arg0: typing.SupportsFloat | typing.SupportsIndex) -> None:
+        ...
+    @property
     def terms(self) -> list[Term]:
         ...
     @terms.setter
@@ -449,6 +464,12 @@ class SearchOptions:
     @time_limit.setter
     def time_limit(self, arg0: typing.SupportsFloat | typing.SupportsIndex) -> None:
         ...
+    @property
+    def within(self) -> float:
+        ...
+    @within.setter
+    def within(self, arg0: typing.SupportsFloat | typing.SupportsIndex) -> None:
+        ...
 class SearchResult(Listing):
     @property
     def centred_coef(self) -> numpy.typing.NDArray[numpy.float64]:
@@ -463,9 +484,17 @@ class SearchResult(Listing):
     def nodes(self) -> int:
         ...
     @property
+    def objective_norms(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def shift(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
     def stopped_by(self) -> typing.Any:
         ...
 def best_subsets(*, factor: RFactor, options: SearchOptions, progress: typing.Any) -> SearchResult:
+    ...
+def best_subsets_of_rows(x: typing.Any, y: numpy.ndarray, weights: typing.Annotated[numpy.typing.ArrayLike, numpy.float64] | None, intercept: bool, tolerance: typing.SupportsFloat | typing.SupportsIndex | typing.Annotated[numpy.typing.ArrayLike, numpy.float64], *, options: SearchOptions, progress: typing.Any) -> SearchResult:
     ...
 def coefficient_changes(x: typing.Any, intercept: bool, solution: Solution, *, row_scale: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], column_scale: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], threads: typing.SupportsInt | typing.SupportsIndex) -> numpy.typing.NDArray[numpy.float64]:
     ...

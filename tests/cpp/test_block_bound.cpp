@@ -54,7 +54,7 @@ class BlockTask {
   // Checks the least costs and the decisions on each candidate within the limits. Returns the number of terms
   // that were decided.
   Index check(const BlockBound& bound, const Vector& limits) const {
-    const BlockBound::Decisions decisions = bound.decide(limits);
+    const Decisions decisions = bound.decide(limits);
     for (const TrueFit& fit : candidates_) {
       if (cost_of(fit.rss) > limits[added_by(fit)]) continue;
       CAPTURE(fit.terms);

@@ -36,6 +36,7 @@ struct Criterion {
     ebic,           // BIC + 2 log (p choose k), with no forced-out term in p, or infinity if r = n
     cp,             // RSS + 2 r sigma^2, with the sigma of the model that has every term
     adj_r_squared,  // RSS / (n - r)
+    l0,             // RSS + penalty k
   };
 
   Kind kind = Kind::rss;
@@ -64,9 +65,12 @@ class Ranking {
           const std::vector<Term>& terms);
 
   bool by_criterion() const { return criterion_.kind != Criterion::Kind::rss; }
+  // Whether a model pays for its rank, and not just for its terms.
+  bool charges_rank() const { return by_criterion() && criterion_.kind != Criterion::Kind::l0; }
   // About the mean if there is an intercept, in the data's units; 1 if the response is constant.
   double response_norm() const { return response_norm_; }
   double perfect_norm() const { return perfect_norm_; }
+  double term_cost() const { return term_cost_; }  // what l0 adds to a squared norm for each term
   double resolution(double norm) const;
   double assured_norm(double norm, double error) const;
 
@@ -76,7 +80,7 @@ class Ranking {
 
  private:
   double charge(Index rank, Index terms) const;
-  double offset(Index rank) const;
+  double offset(Index rank, Index terms) const;
 
   Criterion criterion_;  // with its penalty and nobs filled in
   bool intercept_;
@@ -85,6 +89,7 @@ class Ranking {
   double shifted_norm_ = 1;  // of the response as the factor holds it, which sets the size of rounding
   double perfect_norm_ = 0;
   double sigma_ = 0;
+  double term_cost_ = 0;
 };
 
 // What ranking needs of each model in a list. Norms and errors are in the data's units.

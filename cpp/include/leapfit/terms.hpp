@@ -25,14 +25,15 @@ struct Term {
 };
 
 struct Subset {
-  Indices terms;             // in increasing order
-  Indices columns;           // the intercept if there is one, and the terms' columns that are not aliased
-  Indices aliased;           // their other columns
-  Vector centred_coef;       // by `columns`, on the factor's shifted data
-  double residual_norm = 0;  // the root of the RSS
-  double error = 0;          // how far rounding may have moved that: see ranking.hpp
-  double lower_bound = 0;    // on the residual norm of whichever candidate deserves this place
-  bool exact = false;        // it is proved to deserve its place
+  Indices terms;              // in increasing order
+  Indices columns;            // the intercept if there is one, and the terms' columns that are not aliased
+  Indices aliased;            // their other columns
+  Vector centred_coef;        // by `columns`, on the factor's shifted data
+  double residual_norm = 0;   // the root of the RSS
+  double objective_norm = 0;  // the root of the RSS plus any ridge and l0
+  double error = 0;           // how far rounding may have moved that: see ranking.hpp
+  double lower_bound = 0;     // on the objective norm of whichever candidate deserves this place
+  bool exact = false;         // it is proved to deserve its place
 };
 
 }  // namespace leapfit

@@ -7,19 +7,23 @@ namespace leapfit {
 IncrementalQr::IncrementalQr(const ScaledFactor& factor)
     : factor_(factor),
       qr_(factor.rows(), 0),
-      responses_(factor.column(factor.response())),
+      responses_(factor.rows(), 1),
       heights_(factor.most_rank()),
       diagonal_(factor.most_rank()),
       tau_(factor.most_rank()),
-      last_coefficients_(factor.most_rank()) {}
+      last_coefficients_(factor.most_rank()) {
+  factor.load(factor.response(), responses_);
+}
 
 // Room grows on demand, since a search among thousands of columns may fit only a few at a time.
 void IncrementalQr::reserve(Index columns) {
   constexpr Index kFirstColumns = 16;
   if (columns <= qr_.cols()) return;
   const Index room = std::min(std::max(2 * columns, kFirstColumns), factor_.most_rank() + 1);
-  qr_.conservativeResize(Eigen::NoChange, room);
-  responses_.conservativeResize(Eigen::NoChange, room + 1);
+  const Index new_rows = factor_.has_ridge() ? room - qr_.cols() : 0;
+  qr_.conservativeResize(qr_.rows() + new_rows, room);
+  responses_.conservativeResize(qr_.rows(), room + 1);
+  responses_.bottomRows(new_rows).setZero();
 }
 
 void IncrementalQr::reflect(Index k, double* entries) const {
@@ -41,7 +45,8 @@ IncrementalQr::Remainder IncrementalQr::remainder_of(Index column) {
   const Index k = depth();
   reserve(k + 1);
   auto x = qr_.col(k);
-  x = factor_.column(column);
+  factor_.load(column, x.head(factor_.rows()));
+  if (factor_.has_ridge()) x.segment(factor_.rows(), k).setZero();
   for (Index i = 0; i < k; ++i) reflect(i, x.data());
 
   last_depth_ = k;
@@ -49,7 +54,7 @@ IncrementalQr::Remainder IncrementalQr::remainder_of(Index column) {
   back_substitute(last_coefficients_.head(k));
   const auto noise_of = [&](Index j) { return factor_.noise[columns_[j]]; };
   const double noise = factor_.noise[column] + combined_noise(last_coefficients(), noise_of);
-  return {x.tail(x.size() - k), noise};
+  return {x.segment(k, rows_left()), noise};
 }
 
 bool IncrementalQr::push(Index column) {
@@ -59,8 +64,9 @@ bool IncrementalQr::push(Index column) {
   if (k == factor_.most_rank()) return false;
 
   auto x = qr_.col(k);
-  heights_[k] = height_of(rest.values);
-  const double remainder = rest.values.head(heights_[k]).norm();
+  if (factor_.has_ridge()) x[k + rows_left()] = factor_.ridge_entry(column);
+  heights_[k] = height_of(x.segment(k, rows_left() + factor_.has_ridge()));
+  const double remainder = x.segment(k, heights_[k]).norm();
   if (remainder > 0) last_noise_share_ = rest.noise / remainder;
   if (is_aliased(remainder, rest.noise)) return false;
 
@@ -74,7 +80,7 @@ bool IncrementalQr::push(Index column) {
 }
 
 double IncrementalQr::residual_norm() const {
-  if (depth() >= factor_.factor.nobs) return 0;
+  if (factor_.saturated_by(depth())) return 0;
   return safe_norm(residual());
 }
 

@@ -5,20 +5,20 @@
 
 namespace leapfit {
 
-// All values are in the units of the scaled factor.
+// All values are in the units of the scaled factor. With a ridge, the residual holds the penalty too.
 class IncrementalQr {
  public:
   explicit IncrementalQr(const ScaledFactor& factor);
 
   // What is left of a column beside those in the stack, in some orthonormal basis. The next call overwrites
-  // it.
+  // it. It leaves out the column's own ridge entry.
   struct Remainder {
     Eigen::Ref<const Vector> values;
     double noise;  // how long rounding of the data could make it
   };
   Remainder remainder_of(Index column);
   // The same for the response.
-  auto residual() const { return responses_.col(depth()).tail(factor_.rows() - depth()); }
+  auto residual() const { return responses_.col(depth()).segment(depth(), rows_left()); }
 
   // Adds a design column in O(p k), unless the rank rule (see solve.hpp) calls it aliased.
   bool push(Index column);
@@ -39,6 +39,8 @@ class IncrementalQr {
   double effect() const { return responses_(depth() - 1, depth()); }
 
  private:
+  // With a ridge, the column at depth k brings a row of its own, which is k rows below those of the factor.
+  Index rows_left() const { return factor_.rows() - (factor_.has_ridge() ? 0 : depth()); }
   void reserve(Index columns);
   void reflect(Index k, double* entries) const;
   void back_substitute(Eigen::Ref<Vector> values) const;

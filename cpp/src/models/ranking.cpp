@@ -17,6 +17,8 @@ constexpr double kLargestPerfectNorm = 1e-10;
 
 // More than the logarithm of any ratio of residual norms, so a higher charge would change no order.
 constexpr double kOverwhelmingCharge = 50;
+// Likewise, more than any term can gain.
+constexpr double kOverwhelmingTermCost = 2;
 
 // How far centring magnifies the rounding of the data, in the worst column that is not constant.
 double largest_inflation(const Factor& factor, const VectorIn& tolerance) {
@@ -98,6 +100,9 @@ Ranking::Ranking(const Factor& factor, const VectorIn& tolerance, const Criterio
   if (kind == Kind::cp) {
     sigma_ = full_sigma(factor, tolerance, TermRules(factor, terms), criterion_.nobs) / response_norm_;
   }
+  if (kind == Kind::l0) {
+    term_cost_ = std::min(std::pow(std::sqrt(criterion.penalty) / response_norm_, 2), kOverwhelmingTermCost);
+  }
   if (kind == Kind::ebic) {
     const auto is_offered = [](const Term& term) { return term.role != Term::Role::forced_out; };
     const Index offered = std::count_if(terms.begin(), terms.end(), is_offered);
@@ -139,17 +144,20 @@ double Ranking::charge(Index rank, Index terms) const {
       return slopes < freedom ? std::log(freedom / (freedom - slopes)) / 2 : last;
     }
     case Kind::cp:
+    case Kind::l0:
     case Kind::rss:
       break;
   }
   return 0;
 }
 
-double Ranking::offset(Index rank) const { return 2 * static_cast<double>(rank) * sigma_ * sigma_; }
+double Ranking::offset(Index rank, Index terms) const {
+  return 2 * static_cast<double>(rank) * sigma_ * sigma_ + static_cast<double>(terms) * term_cost_;
+}
 
 Ranking::Score Ranking::score(double assured_norm, Index rank, Index terms) const {
   const double norm = std::max(assured_norm, perfect_norm_);
-  const double level = std::sqrt(norm * norm + offset(rank));
+  const double level = std::sqrt(norm * norm + offset(rank, terms));
   const double own_charge = charge(rank, terms);
   const double share = resolution(norm) / level * (norm / level);  // by which the level moves with the norm
   const double rounding = 4 * kEpsilon * (own_charge + std::abs(std::log(level)));
@@ -157,7 +165,7 @@ Ranking::Score Ranking::score(double assured_norm, Index rank, Index terms) cons
 }
 
 double Ranking::norm_for(double value, Index rank, Index terms) const {
-  const double rss = std::exp(2 * (value - charge(rank, terms))) - offset(rank);
+  const double rss = std::exp(2 * (value - charge(rank, terms))) - offset(rank, terms);
   return rss < perfect_norm_ * perfect_norm_ ? -1 : std::sqrt(rss);
 }
 

@@ -4,6 +4,18 @@
 
 namespace leapfit {
 
+Vector residual_of(const ScaledFactor& factor, const Subset& subset) {
+  Vector residual(factor.rows());
+  Vector column(factor.rows());
+  factor.load(factor.response(), residual);
+  for (Index k = 0; k < length(subset.columns); ++k) {
+    factor.load(subset.columns[k], column);
+    residual -=
+        subset.centred_coef[k] * (factor.scale[factor.response()] / factor.scale[subset.columns[k]]) * column;
+  }
+  return residual;
+}
+
 SubsetFitter::SubsetFitter(const ScaledFactor& factor, const TermRules& rules)
     : factor_(factor), rules_(rules), qr_(factor) {
   if (factor.factor.intercept) push(0);
@@ -41,7 +53,7 @@ bool SubsetFitter::clearly_independent() const {
 double SubsetFitter::residual_norm() const { return qr_.residual_norm() / factor_.scale[factor_.response()]; }
 
 double SubsetFitter::error_of(const Vector& coef) const {
-  if (qr_.depth() >= factor_.factor.nobs) return 0;  // the residual is 0 whatever rounding does
+  if (factor_.saturated_by(qr_.depth())) return 0;  // the residual is 0 whatever rounding does
   double sum = 0;
   for (Index k = factor_.factor.intercept; k < qr_.depth(); ++k) {
     sum += std::abs(coef[k]) * factor_.norms[qr_.columns()[k]];
@@ -58,6 +70,7 @@ Subset SubsetFitter::subset() const {
     if (!(step.noise_share < 1)) subset.aliased.push_back(step.column);
   }
   subset.residual_norm = residual_norm();
+  subset.objective_norm = subset.residual_norm;
   subset.centred_coef = qr_.coefficients();
   subset.error = error_of(subset.centred_coef);
   for (Index k = 0; k < qr_.depth(); ++k) {

@@ -9,6 +9,9 @@
 
 namespace leapfit {
 
+// The response less a subset's fit, without any ridge, in the rows and units of the scaled factor.
+Vector residual_of(const ScaledFactor& factor, const Subset& subset);
+
 class SubsetFitter {
  public:
   SubsetFitter(const ScaledFactor& factor, const TermRules& rules);

@@ -9,10 +9,11 @@ constexpr int kWordBits = 64;
 
 }  // namespace
 
-TermRules::TermRules(const Factor& factor, std::vector<Term> terms)
-    : terms_(std::move(terms)), term_of_(factor.design(), -1) {
+TermRules::TermRules(Index design, bool intercept, std::vector<Term> terms)
+    : terms_(std::move(terms)), term_of_(design, -1) {
   if (terms_.empty()) {
-    for (Index column = factor.intercept; column < factor.design(); ++column) {
+    terms_.reserve(design);
+    for (Index column = intercept; column < design; ++column) {
       terms_.push_back({{Indices{column}}});
     }
   }

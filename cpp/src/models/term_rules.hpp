@@ -33,7 +33,9 @@ class TermRules {
  public:
   // If `terms` is empty, each column but the intercept is a term. Throws std::invalid_argument if the rules
   // contradict each other.
-  TermRules(const Factor& factor, std::vector<Term> terms);
+  TermRules(Index design, bool intercept, std::vector<Term> terms);
+  TermRules(const Factor& factor, std::vector<Term> terms)
+      : TermRules(factor.design(), factor.intercept, std::move(terms)) {}
 
   int count() const { return static_cast<int>(terms_.size()); }
   const Term& operator[](int term) const { return terms_[term]; }

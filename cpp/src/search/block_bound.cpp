@@ -169,7 +169,7 @@ void BlockBound::tighten_by_perspective(const Vector& limits) {
   drops_ = price_drops();
 }
 
-BlockBound::Decisions BlockBound::decide(const Vector& limits) const {
+Decisions BlockBound::decide(const Vector& limits) const {
   const std::vector<bool> within = drops_->choices_within(limits);
   const double highest = limits.maxCoeff();
   Decisions decisions;

@@ -3,6 +3,7 @@
 // both.
 #pragma once
 
+#include "search/decisions.hpp"
 #include "search/knapsack.hpp"
 
 namespace leapfit::search {
@@ -11,14 +12,6 @@ namespace leapfit::search {
 // that is added to the fixed terms. A limit of minus infinity closes its size.
 class BlockBound {
  public:
-  // The terms that every subset within the limits has, and that none has.
-  struct Decisions {
-    Terms required;
-    Terms excluded;
-
-    bool empty() const { return required.empty() && excluded.empty(); }
-  };
-
   // The basis has an inverse. Subsets that hold a forbidden set, or that are no candidates, may be ignored.
   BlockBound(const SearchSpace& space, const ProjectedProblem& problem, const Basis& basis,
              const std::vector<Terms>& forbidden, int most_added);

@@ -77,26 +77,28 @@ class LocalSearch::ColumnSwaps {
     double value = kInfinity;
   };
 
-  int most_size() const {
-    const int forced = space_.size_of(length(space_.rules.forced()), search_.root_.fixed_rank);
-    return std::clamp(space_.most_size - forced, 0, gram_.count());
-  }
+  int forced_size() const { return space_.size_of(length(space_.rules.forced()), search_.root_.fixed_rank); }
+  int most_size() const { return std::clamp(space_.most_size - forced_size(), 0, gram_.count()); }
 
   bool must_end(const Tableau& tableau) const {
     return tableau.size() * gram_.count() > kEntriesWorthAPoll && search_.hurry_.requested();
   }
 
-  double value_of(int size, double rss) const { return search_.value_of(size, {std::max(rss, 0.0), size}); }
+  double value_of(int size, double rss) const {
+    const bool too_small = space_.by_criterion() && forced_size() + size < space_.least_size;
+    return too_small ? kInfinity : search_.value_of(size, {std::max(rss, 0.0), size});
+  }
 
   // With a criterion: whether the size is among the best few.
   bool is_competitive(int size) const {
-    if (!space_.sized_by_rank()) return true;
+    if (!space_.by_criterion()) return true;
     const auto is_better = [&](const Best& other) { return other.value < best_[size].value; };
     return std::count_if(best_.begin(), best_.end(), is_better) < space_.options.nbest;
   }
 
   bool is_hopeless(int size) const {
-    return space_.sized_by_rank() && size > 2 * winning_size_ + tuning::kSpareSizes;
+    return space_.by_criterion() &&
+           size > 2 * std::max(winning_size_, space_.least_size) + tuning::kSpareSizes;
   }
 
   // Swaps while that helps, and leaves the tableau at the best set of its size.

@@ -34,7 +34,8 @@ Terms exchanged(Terms subset, int leaving, int entering) {
 bool may_have_dependency(const ScaledFactor& factor) {
   if (factor.rows() <= factor.response()) return true;
   for (Index j = 0; j < factor.response(); ++j) {
-    if (std::abs(factor.column(j)[j]) <= tuning::kNearDependence * factor.norms[j]) return true;
+    if (std::abs(factor.factor.r(j, j)) * factor.scale[j] <= tuning::kNearDependence * factor.norms[j])
+      return true;
   }
   return false;
 }
@@ -44,7 +45,7 @@ bool may_have_dependency(const ScaledFactor& factor) {
 Exchanges::Exchanges(const SearchSpace& space, const ProjectedProblem& root)
     : term_count_(space.rules.count()) {
   const TermRules& rules = space.rules;
-  if (rules.recoded() || !may_have_dependency(space.factor)) return;
+  if (rules.recoded() || space.factor.has_ridge() || !may_have_dependency(space.factor)) return;
   Indices columns;
   Vector rounding = Vector::Zero(root.count());  // of the data as doubles, whatever the tolerance
   for (Index j = 0; j < root.count(); ++j) {

@@ -175,9 +175,9 @@ Terms take_greedily(Projection& rest, Moves moves, const Score& score, Index mos
 
 }  // namespace
 
-Terms forward_order(const SearchSpace& space, const StopToken& hurry) {
+Terms forward_order(const SearchSpace& space, const ProjectedProblem& root, const StopToken& hurry) {
   const TermRules& rules = space.rules;
-  const ProjectedProblem& root = space.root();
+
   const auto score = [&](int term, const Projection::Gain& gain) {
     return gain.rank > 0 || rules.is_needed(term) ? gain.rss : kNaN;
   };
@@ -190,9 +190,10 @@ Terms forward_order(const SearchSpace& space, const StopToken& hurry) {
 }
 
 // Dropping columns from a model is adding rows of R^-1 to a model of its effects, so one routine serves both.
-std::optional<Terms> backward_order(const SearchSpace& space, const StopToken& hurry) {
+std::optional<Terms> backward_order(const SearchSpace& space, const ProjectedProblem& root,
+                                    const StopToken& hurry) {
   const TermRules& rules = space.rules;
-  const ProjectedProblem& root = space.root();
+
   // The full model has the first of dependent terms.
   Projection all = Projection::of(root);
   Moves entering(rules, root.terms, true);

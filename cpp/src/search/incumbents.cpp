@@ -151,8 +151,8 @@ const Model* Incumbents::last_place(int size) const {
 void Incumbents::lower_cutoffs(int size) {
   const Model* last = last_place(size);
   if (!last) return;
-  const int first = space_.sized_by_rank() ? 0 : size;
-  const int end = space_.sized_by_rank() ? space_.most_size : size;
+  const int first = space_.by_criterion() ? 0 : size;
+  const int end = space_.by_criterion() ? space_.most_size : size;
   for (int k = first; k <= end; ++k) {
     const double norm = space_.largest_norm_for(k, last->score.value + last->score.resolution) /
                         std::sqrt(1 + space_.options.gap);

@@ -81,7 +81,7 @@ class Incumbents {
   Outcome place(Model model);
   void adopt_tied_score(Model& model, const Places& places);
   void lower_cutoffs(int size);
-  int list_of(int size) const { return space_.sized_by_rank() ? 0 : size; }
+  int list_of(int size) const { return space_.by_criterion() ? 0 : size; }
   const Model* last_place(int size) const;
 
   const SearchSpace& space_;

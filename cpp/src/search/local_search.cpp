@@ -3,17 +3,18 @@
 #include <algorithm>
 
 #include "search/greedy.hpp"
+#include "search/screening.hpp"
 #include "search/tuning.hpp"
 
 namespace leapfit::search {
 
-LocalSearch::LocalSearch(const SearchSpace& space, Incumbents& incumbents, Deadline& deadline,
-                         const StopToken& hurry)
+LocalSearch::LocalSearch(const SearchSpace& space, const ProjectedProblem& root, Incumbents& incumbents,
+                         Deadline& deadline, const StopToken& hurry)
     : space_(space),
       incumbents_(incumbents),
       deadline_(deadline),
       hurry_(hurry),
-      root_(space.root()),
+      root_(root),
       gram_(root_),
       fitter_(space.factor, space.rules) {}
 
@@ -40,7 +41,7 @@ Terms LocalSearch::seed_prefixes(const Terms& order) {
 }
 
 void LocalSearch::fill_missing_sizes() {
-  if (space_.sized_by_rank() || space_.least_size > space_.most_size) return;
+  if (space_.by_criterion() || space_.least_size > space_.most_size) return;
   bool any_missing = false;
   for (int size = space_.least_size; size <= space_.most_size; ++size)
     any_missing |= !incumbents_.best_terms(size);
@@ -72,14 +73,17 @@ void LocalSearch::fill_missing_sizes() {
   }
 }
 
-void find_starting_models(const SearchSpace& space, Incumbents& incumbents, Deadline& deadline) {
+namespace {
+
+void search_among(const SearchSpace& space, const ProjectedProblem& root, Incumbents& incumbents,
+                  Deadline& deadline) {
   const StopToken hurry([&] { return deadline.passed(deadline.share(tuning::kStartingModelsShare)); });
   const double path_share = space.most_size > tuning::kLongPath ? tuning::kLongPathShare : 1;
   const StopToken hurry_path([&] { return deadline.passed(deadline.share(path_share)); });
-  LocalSearch search(space, incumbents, deadline, hurry);
-  const auto go_forward = [&] { return search.seed_prefixes(forward_order(space, hurry_path)); };
+  LocalSearch search(space, root, incumbents, deadline, hurry);
+  const auto go_forward = [&] { return search.seed_prefixes(forward_order(space, root, hurry_path)); };
   const auto go_backward = [&] {
-    const std::optional<Terms> order = backward_order(space, hurry_path);
+    const std::optional<Terms> order = backward_order(space, root, hurry_path);
     return search.seed_prefixes(order ? *order : search.backward_order_with_aliasing());
   };
 
@@ -92,19 +96,46 @@ void find_starting_models(const SearchSpace& space, Incumbents& incumbents, Dead
     go_backward();
   } else if (!space.structured()) {
     search.swap_columns(may_stop ? go_forward() : Terms{});
-    if (may_stop && space.sized_by_rank()) search.step_by_criterion(true);
-  } else if (space.sized_by_rank()) {
+    if (may_stop && space.by_criterion()) search.step_by_criterion(true);
+  } else if (space.by_criterion()) {
     if (may_stop || space.options.nbest > 1) go_forward();
     search.step_by_criterion(may_stop);
   } else {
     const Terms forward = go_forward();
     if (may_stop) search.swap_terms(forward);
-    if (length(space.free) <= tuning::kBackwardTermsPerSize * space.most_size && !hurry.requested()) {
+    if (length(root.terms) <= tuning::kBackwardTermsPerSize * space.most_size && !hurry.requested()) {
       const Terms backward = go_backward();
       if (may_stop) search.swap_terms(backward);
     }
   }
   search.fill_missing_sizes();
+}
+
+}  // namespace
+
+void find_starting_models(const SearchSpace& space, Incumbents& incumbents, Deadline& deadline) {
+  SubsetFitter fitter(space.factor, space.rules);
+  for (const Indices& model : space.options.first_models) {
+    Terms terms = space.rules.forced();
+    for (const Index term : model) {
+      if (std::binary_search(space.free.begin(), space.free.end(), term) && !contains(terms, term)) {
+        terms.push_back(static_cast<int>(term));
+      }
+    }
+    if (space.rules.has_needs(terms)) incumbents.seed(terms, fitter);
+  }
+  if (space.has_root()) return search_among(space, space.root(), incumbents, deadline);
+
+  Terms pool;
+  for (int round = 0; round < tuning::kMostPoolRounds; ++round) {
+    const int version = incumbents.version();
+    Terms renewed = promising_terms(space, incumbents);
+    if (round > 0 && std::includes(pool.begin(), pool.end(), renewed.begin(), renewed.end())) return;
+    pool = std::move(renewed);
+    search_among(space, ProjectedProblem(space, space.rules.forced(), pool), incumbents, deadline);
+    if (incumbents.version() == version || deadline.passed(deadline.share(tuning::kStartingModelsShare)))
+      return;
+  }
 }
 
 void restart_at_random(const SearchSpace& space, Incumbents& incumbents, Deadline& deadline,
@@ -117,7 +148,9 @@ void restart_at_random(const SearchSpace& space, Incumbents& incumbents, Deadlin
     return deadline.passed(std::min(start + deadline.share(tuning::kRestartsShare), last_gain + patience));
   });
   if (hurry.requested()) return;
-  LocalSearch search(space, incumbents, deadline, hurry);
+  std::optional<ProjectedProblem> pool;
+  if (!space.has_root()) pool.emplace(space, space.rules.forced(), promising_terms(space, incumbents));
+  LocalSearch search(space, pool ? *pool : space.root(), incumbents, deadline, hurry);
   std::minstd_rand random;
   for (int size = 0; !hurry.requested(); size = (size + 1) % static_cast<int>(open_sizes.size())) {
     if (!open_sizes[size]) continue;

@@ -22,8 +22,9 @@ void restart_at_random(const SearchSpace& space, Incumbents& incumbents, Deadlin
 // What those searches share. Lists of terms here leave out the forced ones.
 class LocalSearch {
  public:
-  // `hurry` ends each search with what it has.
-  LocalSearch(const SearchSpace& space, Incumbents& incumbents, Deadline& deadline, const StopToken& hurry);
+  // They choose among the terms of `root`. `hurry` ends each with what it has.
+  LocalSearch(const SearchSpace& space, const ProjectedProblem& root, Incumbents& incumbents,
+              Deadline& deadline, const StopToken& hurry);
 
   // Offers each prefix of `order`, less any term that it makes redundant. Returns the terms of the last.
   Terms seed_prefixes(const Terms& order);

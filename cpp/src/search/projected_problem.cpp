@@ -32,7 +32,10 @@ ProjectedProblem::ProjectedProblem(const SearchSpace& space, const Terms& fixed,
 
   Index most_columns = 0;
   for (const int term : free) most_columns += length(columns_of(term));
-  resize_in_huge_pages(unit, space.factor.rows() - qr->depth(), most_columns + 1);
+  // With a ridge, each free column has a row of its own at the bottom.
+  const Index rows = qr->residual().size();
+  const Index ridge_rows = space.factor.has_ridge() ? most_columns : 0;
+  resize_in_huge_pages(unit, rows + ridge_rows, most_columns + 1).bottomRows(ridge_rows).setZero();
   noise.resize(most_columns);
   most_noise.resize(most_columns);
   rounding.resize(most_columns);
@@ -46,7 +49,7 @@ ProjectedProblem::ProjectedProblem(const SearchSpace& space, const Terms& fixed,
   noise.conservativeResize(count());
   most_noise.conservativeResize(count());
   rounding.conservativeResize(count());
-  if (unit.rows() > 0) unit.col(count()) = qr->residual().stableNormalized();
+  if (rows > 0) unit.col(count()).head(rows) = qr->residual().stableNormalized();
   if (!coding_trigger) remove_idle_terms(rules);
   for (Index place = 0; place < length(terms); ++place) places.insert(places.end(), width(place), place);
 }
@@ -82,7 +85,9 @@ void ProjectedProblem::project_fixed(const Indices& fixed_columns, const SearchS
   const ScaledFactor& factor = space.factor;
   fixed_rank = qr.depth() - factor.factor.intercept;
   fixed_aliased = qr.depth() < length(fixed_columns);
-  free_rows = std::min(factor.rows(), factor.factor.nobs) - qr.depth();
+  const Index rows =
+      factor.has_ridge() ? factor.design() + factor.rows() : std::min(factor.rows(), factor.factor.nobs);
+  free_rows = rows - qr.depth();
   const double norm = qr.residual_norm() / factor.scale[factor.response()] / space.ranking.response_norm();
   response_norm = std::max(norm, kLeastResponseNorm);
 }
@@ -99,9 +104,12 @@ void ProjectedProblem::append_basis(const Indices& own, const SearchSpace& space
   for (const Index column : basis) {
     const Index at = count();
     const IncrementalQr::Remainder remainder = qr.remainder_of(column);
-    const double norm = remainder.values.norm();
-    if (!(norm > remainder.noise)) continue;
-    unit.col(at) = remainder.values * (1 / norm);
+    const double ridge_entry = space.factor.ridge_entry(column);
+    const double norm = std::sqrt(remainder.values.squaredNorm() + ridge_entry * ridge_entry);
+    if (is_aliased(norm, remainder.noise)) continue;
+    const Index rows = remainder.values.size();
+    unit.col(at).head(rows) = remainder.values * (1 / norm);
+    if (space.factor.has_ridge()) unit(rows + at, at) = ridge_entry / norm;
     noise[at] = space.factor.noise[column] / norm;
     most_noise[at] = remainder.noise / norm;
     rounding[at] = kRoundingRemainder * space.factor.norms[column] / norm;

@@ -36,6 +36,15 @@ Proof::Proof(const SearchSpace& space, Incumbents& incumbents, Deadline& deadlin
       root_bounds_(space.most_size + 1, 0) {
   Task root{space.rules.forced(), space.free, space.least_size, space.most_size, space.least_norm};
   root.is_root = true;
+  // The ridge bound, with the response itself for a residual, holds before any work is done.
+  if (space.factor.has_ridge()) {
+    int widest = 1;
+    for (int term = 0; term < space.rules.count(); ++term) widest = std::max(widest, space.rules.width(term));
+    for (int size = 0; size <= space.most_size; ++size) {
+      const double share = space.options.ridge / (space.options.ridge + static_cast<double>(size) * widest);
+      root_bounds_[size] = space.factor.centred_norms[space.factor.response()] > 0 ? std::sqrt(share) : 0;
+    }
+  }
   if (root.open()) tasks_.push_back(std::move(root));
 }
 
@@ -52,7 +61,7 @@ void Proof::run() {
   if (run_sizes(space_.most_size, deadline_.seconds() + deadline_.share(tuning::kSeveralSizesShare))) return;
   if (must_end()) return;
   restart_at_random(space_, incumbents_, deadline_, open_sizes(tasks_));
-  if (space_.sized_by_rank()) {
+  if (space_.by_criterion()) {
     run_sizes(space_.most_size, kInfinity);
   } else {
     run_small_sizes_first();

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "search/projected_problem.hpp"
+#include "search/basis.hpp"
+#include "search/least_eigenvalue.hpp"
+#include "search/tuning.hpp"
 
 namespace leapfit::search {
 namespace {
@@ -20,22 +22,69 @@ Index most_added_terms(const TermRules& rules, const Terms& free, Index rank) {
 SearchSpace::SearchSpace(const Factor& source, const VectorIn& tolerances, const SearchOptions& settings)
     : options(settings),
       tolerance(tolerances),
-      factor(source, tolerances),
+      factor(source, tolerances, settings.ridge),
       rules(source, settings.terms),
       ranking(source, tolerances, settings.criterion, settings.terms) {
-  if (length(rules.forced()) > options.max_size) {
-    throw std::invalid_argument("max_size is less than the size of force_in, with all that it needs");
-  }
-  root_ = std::make_unique<ProjectedProblem>(*this, rules.forced(), rules.free());
-  exchanges = Exchanges(*this, *root_);
-  free = exchanges.without_copies(root_->terms);
-  if (free != root_->terms) root_ = std::make_unique<ProjectedProblem>(*this, rules.forced(), free);
-  find_sizes(rules.recoded() ? 0 : root_->fixed_rank);
-
+  prepare();
   const auto last_row = source.r.bottomRows<1>();
   if (last_row.head(source.design()).isZero(0)) {
     least_norm = std::abs(last_row[source.design()]) / ranking.response_norm();
   }
+}
+
+SearchSpace::SearchSpace(const Problem& problem, const Factor& response, const VectorIn& tolerances,
+                         const SearchOptions& settings)
+    : options(settings),
+      tolerance(tolerances),
+      factor(problem, response, tolerances, settings.ridge, settings.threads),
+      rules(problem.design(), problem.intercept, settings.terms),
+      ranking(response, tolerances.head(response.design()), settings.criterion, {}) {
+  prepare();
+}
+
+void SearchSpace::prepare() {
+  if (length(rules.forced()) > options.max_size) {
+    throw std::invalid_argument("max_size is less than the size of force_in, with all that it needs");
+  }
+  if (sized_by_rank() && (factor.has_ridge() || factor.reads_rows())) {
+    throw std::invalid_argument("a search with a ridge, or from the rows, takes no criterion but l0");
+  }
+  const Index columns = length(rules.widest_columns(rules.free()));
+  const bool is_path = options.method == Method::forward || options.method == Method::backward;
+  const bool is_tall = factor.design() < factor.factor.nobs;
+  // With a ridge, the root has a row for each column.
+  const Index most_root_columns = is_tall ? kMostInverseColumns : tuning::kMostRidgeRootColumns;
+  const bool keeps_root = is_path || rules.recoded() ||
+                          (!factor.reads_rows() && (!factor.has_ridge() || columns <= most_root_columns));
+  const bool gains_from_ridge_bound = is_tall ? columns > kMostInverseColumns : factor.has_ridge();
+  if (!keeps_root || (gains_from_ridge_bound && options.method == Method::exhaustive && !rules.recoded())) {
+    unit_columns_ = std::make_unique<UnitColumns>(factor, options.threads);
+  }
+
+  if (keeps_root) {
+    root_ = std::make_unique<ProjectedProblem>(*this, rules.forced(), rules.free());
+    exchanges = Exchanges(*this, *root_);
+    free = exchanges.without_copies(root_->terms);
+    if (free != root_->terms) root_ = std::make_unique<ProjectedProblem>(*this, rules.forced(), free);
+    find_sizes(rules.recoded() ? 0 : root_->fixed_rank);
+    return;
+  }
+  for (const int term : rules.free()) {
+    const Indices& own = rules.widest_columns(term);
+    const bool is_constant =
+        std::all_of(own.begin(), own.end(), [&](Index j) { return factor.is_constant(j); });
+    if (!is_constant || rules.is_needed(term)) free.push_back(term);
+  }
+  find_sizes(ProjectedProblem(*this, rules.forced(), {}).fixed_rank);
+}
+
+void SearchSpace::find_least_eigenvalue(const StopToken& stop) {
+  const bool is_tall = factor.design() < factor.factor.nobs;
+  if (!unit_columns_ || !is_tall || options.method != Method::exhaustive ||
+      options.ridge >= tuning::kAmpleRidge)
+    return;
+  const Indices columns = rules.widest_columns(sorted(joined(rules.forced(), free)));
+  least_eigenvalue = least_eigenvalue_bound(*unit_columns_, columns, options.threads, stop);
 }
 
 SearchSpace::~SearchSpace() = default;
@@ -55,8 +104,12 @@ void SearchSpace::find_sizes(Index forced_rank) {
   };
 
   if (!sized_by_rank()) {
-    least_size = static_cast<int>(std::max({forced, options.min_size, Index{1}}));
+    least_size = static_cast<int>(std::max({forced, options.min_size, Index{by_criterion() ? 0 : 1}}));
     most_size = static_cast<int>(most_terms_at(most_rank));
+    // With l0, a model must pay less for its terms than a perfect fit gains on the smallest models.
+    const double term_cost = by_criterion() ? ranking.term_cost() : 0;
+    const double affordable = least_size + static_cast<double>(options.nbest) + 1 / term_cost;
+    if (term_cost > 0 && affordable < most_size) most_size = static_cast<int>(affordable);
     for (int size = 0; size <= most_size; ++size) term_counts_.emplace_back(size, size);
     return;
   }

@@ -19,6 +19,7 @@ struct Task {
   double lower_bound = 0;              // on the norms of their residuals
   bool needs_qr = false;               // the tree met ties or rounding here
   bool is_root = false;                // it has every subset of its sizes
+  bool past_ridge_bound = false;       // that bound has done what it can here
   std::shared_ptr<const Node> node{};  // the same subsets, ready for the tree
 
   bool open() const { return lo <= hi; }

@@ -124,9 +124,9 @@ void LocalSearch::polish_and_seed(TermModel& model) {
     const double norm = std::sqrt(model.fit().rss) * root_.response_norm;
     if (norm <= incumbents_.cutoff(size)) incumbents_.seed(sorted(terms), fitter_);
   };
-  if (space_.sized_by_rank()) seed();
+  if (space_.by_criterion()) seed();
   for (Index swaps = 0; swaps < length(model.terms()) + tuning::kSpareSwaps && !hurry_.requested(); ++swaps) {
-    if (space_.sized_by_rank()) step(model, Direction::both);
+    if (space_.by_criterion()) step(model, Direction::both);
     if (!swap_once(model)) break;
   }
   seed();

@@ -16,7 +16,7 @@ Tree::Tree(const Shared& shared, int thread, SubsetFitter& fitter)
       limits_(space_.most_size + 1),
       aggregator_(space_),
       enumerator_(space_, shared.stop),
-      perspective_(space_.factor.factor.design(), aggregator_),
+      perspective_(space_.factor.design(), aggregator_),
       term_scores_(space_.rules.count()) {}
 
 Tree::Level& Tree::level(int depth) {

@@ -150,7 +150,44 @@ inline constexpr float kFirstScaleGrowth = 0.02f;
 inline constexpr float kScaleGrowthFactor = 1.5f;
 inline constexpr float kMostScaleGrowth = 1e3f;
 
+// The ridge bound.
+
+// With more columns than rows and a ridge, a search projects all its columns only if there are this few.
+inline constexpr Index kMostRidgeRootColumns = 256;
+// A task goes from the ridge bound to the tree once it has this few columns, or this few and a gap that is
+// worth this many marginal prices.
+inline constexpr Index kHandOverColumns = 96;
+inline constexpr Index kWeakHandOverColumns = 256;
+inline constexpr double kWeakRidgeGap = 2;
+// A pass over the columns adds this many terms to the working set, and one more for each in use.
+inline constexpr Index kTermsAdmitted = 8;
+inline constexpr int kMostPricingPasses = 12;
+// Past this many columns, the working set loses those that gain less than this share of the price.
+inline constexpr Index kMostWorkingColumns = 128;
+inline constexpr double kIdleGainShare = 0.7;
+// Coordinate descent ends when the shares are this close to their sum, and a sweep gains this share of the
+// price.
+inline constexpr int kMostSweeps = 200;
+inline constexpr double kSettledShares = 0.02;
+inline constexpr double kSettledGain = 1e-4;
+// The root of the price starts here, and changes by at most this share in a sweep.
+inline constexpr double kFirstLevel = 0.1;
+inline constexpr double kLargestLevelStep = 0.3;
+inline constexpr double kLeastSensitivity = 2;
+// A ridge of this size needs no help from the least eigenvalue. Otherwise that is estimated in this many
+// steps, and a share of it is proved, which is halved after each of a few failures.
+inline constexpr double kAmpleRidge = 1;
+inline constexpr int kLanczosSteps = 60;
+inline constexpr double kEigenvalueShare = 0.9;
+inline constexpr int kEigenvalueTrials = 4;
+
 // Local search.
+
+// Among too many columns to project, it works on a pool of those in the best models and this many more for
+// each of a few residuals. The pool is renewed while that helps, up to this many times.
+inline constexpr Index kPoolTermsPerResidual = 48;
+inline constexpr int kPoolResiduals = 4;
+inline constexpr int kMostPoolRounds = 12;
 
 inline constexpr int kMostSwapRounds = 4;
 inline constexpr int kSpareSwaps = 20;  // a model may have this many more swaps than it has terms

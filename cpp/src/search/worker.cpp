@@ -53,9 +53,12 @@ void Worker::process(Task& task) {
   ++shared_.deadline.nodes;
   std::vector<Terms> forbidden;
   if (!apply_rules(task, forbidden)) return;
+  const bool exhaustive = space_.options.method == Method::exhaustive;
+  if (!exhaustive && !space_.has_root()) return leave_unproved(task);
+  if (suits_ridge_bound(task)) return process_by_ridge_bound(task);
 
   std::optional<ProjectedProblem> own_problem;
-  if (!task.is_root || task.free != space_.free)
+  if (!task.is_root || !space_.has_root() || task.free != space_.free)
     own_problem.emplace(space_, task.fixed, task.free, &fixed_qr_);
   const ProjectedProblem& problem = own_problem ? *own_problem : space_.root();
   if (problem.coding_trigger) return branch_on_coding(task, problem);
@@ -75,7 +78,6 @@ void Worker::process(Task& task) {
 
   Analysis analysis{problem, basis, fixed_size};
   const bool for_tree = suits_tree(task, analysis);
-  const bool exhaustive = space_.options.method == Method::exhaustive;
   if (!for_tree && basis.has_inverse())
     analysis.bound.emplace(space_, problem, basis, forbidden, task.hi - fixed_size);
   if (for_tree && (exhaustive || basis.has_inverse())) {
@@ -87,9 +89,8 @@ void Worker::process(Task& task) {
   while (task.lo < task.hi && is_settled(task, analysis, task.hi)) --task.hi;
   if (!task.open()) return;
 
-  if (!exhaustive) {  // such a method wants only the root's bounds
-    shared_.stop.request();
-    shared_.queue.push(task);
+  if (!exhaustive) {
+    leave_unproved(task);
   } else if (for_tree) {
     tree_.search(task);
   } else {
@@ -148,11 +149,7 @@ bool Worker::has_redundant_fixed_term(const Task& task) {
 void Worker::branch_on_coding(Task& task, const ProjectedProblem& problem) {
   const Basis basis = find_basis(problem, problem.count(), false, shared_.stop);
   task.lower_bound = std::max(task.lower_bound, basis.least_norm * problem.response_norm);
-  if (space_.options.method != Method::exhaustive) {
-    shared_.stop.request();
-    shared_.queue.push(task);
-    return;
-  }
+  if (space_.options.method != Method::exhaustive) return leave_unproved(task);
   if (!space_.sized_by_rank()) task.lo = std::max(task.lo, static_cast<int>(task.fixed.size()));
   const Index most_terms = length(task.fixed) + length(task.free);
   task.hi = std::min(task.hi, space_.size_of(most_terms, problem.fixed_rank + problem.count()));
@@ -202,7 +199,7 @@ void Worker::tighten_block_bound(const Task& task, Analysis& analysis) const {
 
 // One dual vector serves a few sizes, or all those of a criterion.
 bool Worker::has_too_many_sizes(const Task& task, const Analysis& analysis) const {
-  return analysis.bound && !space_.sized_by_rank() && task.hi - task.lo >= tuning::kSizesPerBlockTask &&
+  return analysis.bound && !space_.by_criterion() && task.hi - task.lo >= tuning::kSizesPerBlockTask &&
          length(analysis.basis.dependencies) >= tuning::kManyDependencies;
 }
 
@@ -231,7 +228,11 @@ Vector Worker::limits_of(const Analysis& analysis, int lo, int hi) const {
 bool Worker::is_settled(const Task& task, const Analysis& analysis, int size) {
   const double bound = lower_bound(task, analysis, size);
   if (bound == kInfinity || bound > incumbents_.cutoff(size)) return true;
-  if (incumbents_.at_best_ties(size, bound)) return loses_every_tie(task, analysis, size);
+  if (incumbents_.at_best_ties(size, bound)) {
+    const Decisions decisions =
+        analysis.bound ? analysis.bound->decide(limits_of(analysis, size, size)) : Decisions{};
+    return loses_every_tie(task, analysis.fixed_size, size, decisions);
+  }
   if (!task.needs_qr || !incumbents_.last_place_is_uncertain(size)) return false;
 
   // If these subsets are as uncertain as the last place, any number of them may lie within its error. None of
@@ -242,17 +243,14 @@ bool Worker::is_settled(const Task& task, const Analysis& analysis, int size) {
 }
 
 // No subset that ties is earlier than this one: the terms that all have, and then the first that they may.
-bool Worker::loses_every_tie(const Task& task, const Analysis& analysis, int size) {
-  const ProjectedProblem& problem = analysis.problem;
-  BlockBound::Decisions decisions;
-  if (analysis.bound) decisions = analysis.bound->decide(limits_of(analysis, size, size));
+bool Worker::loses_every_tie(const Task& task, int fixed_size, int size, const Decisions& decisions) {
   // A term adds no more to the rank than its width, so no subset of this size stops sooner.
-  const auto size_of = [&](int term) { return space_.size_of(1, problem.width(problem.place_of(term))); };
+  const auto size_of = [&](int term) { return space_.size_of(1, space_.rules.width(term)); };
   Terms earliest = joined(task.fixed, decisions.required);
-  int reached = analysis.fixed_size;
+  int reached = fixed_size;
   for (const int term : decisions.required) reached += size_of(term);
   const int last_known = earliest.empty() ? -1 : *std::max_element(earliest.begin(), earliest.end());
-  for (const int term : problem.terms) {
+  for (const int term : task.free) {
     // With aliased columns, a subset of this rank may have room for yet more early terms.
     const bool may_be_aliased = space_.sized_by_rank() && space_.structured() && term < last_known;
     if (reached >= size && !may_be_aliased) break;
@@ -269,6 +267,7 @@ bool Worker::loses_every_tie(const Task& task, const Analysis& analysis, int siz
 // A floor on the error of the task's subsets that are within the cutoff. None of their coefficients can be
 // further from that of the model with every term than its standard error times the root of the added RSS.
 double Worker::least_error(const Task& task, int size) const {
+  if (space_.factor.reads_rows() || space_.factor.has_ridge()) return 0;
   const Factor& factor = space_.factor.factor;
   Indices columns = space_.rules.columns_of(sorted(joined(task.fixed, task.free)));
   if (factor.intercept) columns.insert(columns.begin(), 0);
@@ -289,7 +288,7 @@ double Worker::least_error(const Task& task, int size) const {
 
 void Worker::branch(const Task& task, const Analysis& analysis) {
   if (analysis.bound) {
-    const BlockBound::Decisions decisions = analysis.bound->decide(limits_of(analysis, task.lo, task.hi));
+    const Decisions decisions = analysis.bound->decide(limits_of(analysis, task.lo, task.hi));
     if (!decisions.empty()) return shared_.queue.push(child_of(task, decisions.required, decisions.excluded));
   }
   // The trouble of a task that the tree handed back may lie with a few of its sizes.
@@ -322,6 +321,12 @@ int Worker::branching_term(const Analysis& analysis) const {
   return problem.terms[problem.places[at]];
 }
 
+// A method that is not exhaustive wants only the root's bounds.
+void Worker::leave_unproved(const Task& task) {
+  shared_.stop.request();
+  shared_.queue.push(task);
+}
+
 // The child with the term is searched first.
 void Worker::push_children(const Task& task, int term) {
   shared_.queue.push(child_of(task, {}, {term}));
@@ -330,10 +335,12 @@ void Worker::push_children(const Task& task, int term) {
 
 Task Worker::child_of(const Task& task, const Terms& required, const Terms& excluded) const {
   Task child{task.fixed, {}, task.lo, task.hi, task.lower_bound};
+  child.past_ridge_bound = task.past_ridge_bound;
+  const std::vector<bool> is_excluded = space_.rules.flags_of(excluded);
   for (const int term : task.free) {
     const auto brings_it = [&](int other) { return space_.rules.brings(other, term); };
     const bool is_in = std::any_of(required.begin(), required.end(), brings_it);
-    const bool is_out = contains(excluded, term);
+    const bool is_out = is_excluded[term];
     if (is_in && is_out) child.hi = -1;
     if (!is_out) (is_in ? child.fixed : child.free).push_back(term);
   }

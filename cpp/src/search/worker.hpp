@@ -3,6 +3,7 @@
 #pragma once
 
 #include "search/block_bound.hpp"
+#include "search/ridge_bound.hpp"
 #include "search/tree.hpp"
 
 namespace leapfit::search {
@@ -31,6 +32,11 @@ class Worker {
   bool has_redundant_fixed_term(const Task& task);
   void branch_on_coding(Task& task, const ProjectedProblem& problem);
 
+  // In wide_tasks.cpp.
+  bool suits_ridge_bound(const Task& task) const;
+  void process_by_ridge_bound(Task& task);
+  void split_by_ridge_bound(Task task, std::vector<Task>& children);
+
   bool is_few_of_many(const Task& task, const ProjectedProblem& problem) const;
   bool suits_tree(const Task& task, const Analysis& analysis) const;
   void raise_root_bounds(const Task& task, const Analysis& analysis);
@@ -40,11 +46,12 @@ class Worker {
   double lower_bound(const Task& task, const Analysis& analysis, int size) const;
   Vector limits_of(const Analysis& analysis, int lo, int hi) const;
   bool is_settled(const Task& task, const Analysis& analysis, int size);
-  bool loses_every_tie(const Task& task, const Analysis& analysis, int size);
+  bool loses_every_tie(const Task& task, int fixed_size, int size, const Decisions& decisions);
   double least_error(const Task& task, int size) const;
 
   void branch(const Task& task, const Analysis& analysis);
   int branching_term(const Analysis& analysis) const;
+  void leave_unproved(const Task& task);
   void push_children(const Task& task, int term);
   Task child_of(const Task& task, const Terms& required, const Terms& excluded) const;
 
@@ -55,6 +62,7 @@ class Worker {
   SubsetFitter fitter_;
   IncrementalQr fixed_qr_;  // of the last task's fixed columns
   Tree tree_;
+  std::optional<RidgeBound> ridge_bound_;
 };
 
 }  // namespace leapfit::search
