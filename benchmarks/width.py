@@ -30,12 +30,15 @@ from harness import (
     regression,
     with_ones,
 )
+from leapfit.inference import studentized_range
 
 SIZES, COLUMNS = (61, 9700, 97_000), 7
 NUMBERS = "y ~ x1 + x2 + x3 + x4 + x5 + x6 + x7"
+GROUPS = "y ~ x1 + g * factor(w)"
 R_SETUP = f"""
 d$g <- factor(d$g); X <- as.matrix(d[1:{COLUMNS}]); A <- cbind(1, X); y <- d$y
 f <- {NUMBERS}; m <- lm(f, d); small <- lm(y ~ x1, d)
+crossed <- lm({GROUPS}, d); one_way <- aov(y ~ g, d)
 """
 
 
@@ -175,6 +178,35 @@ def of_models(d: Data) -> Iterator[Case]:
     yield case("step_p", lambda m: lf.step_p(m, "backward"), backward, coef)
 
 
+def means(d: Data) -> Iterator[Case]:
+    """Each call starts with no quantile or interpolant of the studentized range in its cache."""
+
+    def case(name: str, call: Callable[[lf.Model], Any], r: R, value: str) -> Case:
+        def fresh() -> tuple[lf.Model]:
+            studentized_range.range_critical.cache_clear()
+            studentized_range._interpolant.cache_clear()
+            return (lf.lm(GROUPS, d.frame),)
+
+        return Case(name, lambda m: call(m).table, r, lambda table: table[value], fresh)
+
+    def emmeans(call: str, value: str) -> R:
+        return R(f"summary({call})", f"result${value}", "emmeans")
+
+    of_g = partial(lf.emmeans, specs="g")
+    yield case("emmeans", of_g, emmeans("emmeans(crossed, 'g')", "SE"), "SE")
+    by_w = emmeans("emmeans(crossed, 'g', by = 'w', at = list(x1 = 0))", "emmean")
+    yield case("emmeans, by and at", partial(of_g, by="w", at={"x1": 0}), by_w, "emmean")
+    paired = emmeans("pairs(emmeans(crossed, 'g'))", "p.value")
+    yield case("emmeans, pairs", lambda m: of_g(m).pairs(), paired, "p.value")
+    own = emmeans("contrast(emmeans(crossed, 'g'), list(a = c(1, 1, -2, 0, 0)))", "t.ratio")
+    yield case("emmeans, contrast", lambda m: of_g(m).contrast([1, 1, -2, 0, 0]), own, "t.ratio")
+    tukey = case("tukey_hsd", lf.tukey_hsd, R("TukeyHSD(one_way)", "result$g[, 'p adj']"), "p adj")
+    yield tukey._replace(fresh=lambda: (tukey.fresh()[0].update("y ~ g"),))
+    coded = R("lm(y ~ x1 * g, d, contrasts = list(g = outer(1:5, 1:4, '^')))", "coef(result)")
+    powers = {"g": np.vander(np.arange(1, 6), increasing=True)[:, 1:]}
+    yield Case("lm, a contrast matrix", partial(lf.lm, "y ~ x1 * g", d.frame, contrasts=powers), coded, coef)
+
+
 def coef(model: lf.Model) -> pd.Series:
     return model.coef
 
@@ -264,6 +296,7 @@ SUITES = {
     "width-arrays": suite("arrays", arrays),
     "width-frames": suite("frames", frames),
     "width-models": suite("functions of a fitted model, not counting the fit", of_models),
+    "width-means": suite("marginal means, not counting the fit", means),
     "width-selection": suite("selection", selection),
     "width-samples": suite("tests on samples", samples),
 }

@@ -57,6 +57,14 @@ def test_the_model_keeps_its_own_copy_also_in_a_pickle():
         pd.testing.assert_series_equal(kept.update(". ~ cyl").coef, fitted_with(LABELLED, "mpg ~ cyl").coef)
 
 
+def test_a_model_of_single_columns_can_be_fitted_again():
+    chosen = lf.regsubsets(fitted_with(LABELLED), by="column").model(4)
+    again = lf.lm(chosen.formula, CARS)
+    np.testing.assert_allclose(again.coef, chosen.coef)
+    cells = {"cyl": [4, 6, 8], "wt": [CARS.wt.mean()] * 3}
+    np.testing.assert_allclose(lf.emmeans(again, "cyl")["emmean"], chosen.predict(cells))
+
+
 @pytest.mark.parametrize(
     ("matrix", "message"),
     [

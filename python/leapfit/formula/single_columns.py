@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from leapfit.formula.contrasts import contrast_columns, contrast_name
+from leapfit.formula.contrasts import at_levels, contrast_columns, contrast_name, read_contrast_matrix
 from leapfit.formula.factors import with_levels
 from leapfit.formula.functions import Memory, single_text
 from leapfit.formula.limits import MAX_COLUMNS
@@ -19,7 +19,10 @@ _MOST_NAMES_LISTED = 10
 def column(
     x: Value, name: Value, *, contrast: Value | None = None, levels: Value | None = None, memory: Memory
 ) -> Value:
-    """The column whose coefficient's name ends in `name`. With no `contrast`, a level's indicator."""
+    """The column whose coefficient's name ends in `name`. With no `contrast`, a level's indicator.
+
+    `contrast` is the name of the contrasts, or the column's own value at each level.
+    """
     suffix = single_text(name, "name")
     if isinstance(x, Numbers) and x.names:
         return Numbers(x.values[:, _position(suffix, x.names)].copy())
@@ -30,6 +33,8 @@ def column(
         factor = factor.recoded(list(dict.fromkeys(texts(levels))))
     if contrast is None:
         by_level = np.arange(len(factor.levels)) == _position(suffix, factor.levels)
+    elif isinstance(contrast, Numbers):
+        by_level = at_levels(read_contrast_matrix(contrast.values), factor.levels)[0]
     elif 2 <= len(factor.levels) <= MAX_COLUMNS:
         suffixes, table = contrast_columns(contrast_name(single_text(contrast, "contrast")), factor.levels)
         by_level = table[_position(suffix, suffixes)]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ from leapfit.formula.dataset import Contrasts, Dataset
 from leapfit.formula.design import Design
 from leapfit.formula.frames import Frame
 from leapfit.formula.sample import missing_rows
-from leapfit.formula.syntax import Call, Name, Node, String, joined
+from leapfit.formula.syntax import Call, Name, Node, Number, String, joined
 from leapfit.formula.terms import Formula, Term
 from leapfit.formula.values import PRECISIONS, Numbers, Value
 
@@ -51,17 +51,28 @@ class Split(NamedTuple):
 
 def _single_columns(node: Node, value: Value, is_full: bool) -> list[Node]:
     """An expression for each column of a variable."""
-    options: dict[str, Node] = {}
     if isinstance(value, Numbers):
-        suffixes = list(value.names)
-    else:
-        contrast = None if is_full else value.contrast
-        suffixes = contrast_columns(contrast, value.levels)[0]
-        if contrast and not contrast.startswith("treatment"):
-            levels = Call("c", [None] * len(value.levels), list(map(String, value.levels)))
-            options = {"contrast": String(contrast), "levels": levels}
-    keywords = [None, None, *options]
-    return [Call("column", keywords, [node, String(end), *options.values()]) for end in suffixes] or [node]
+        return [_column(node, suffix) for suffix in value.names] or [node]
+    contrast = None if is_full else value.contrast
+    suffixes, table = contrast_columns(contrast, value.levels)
+    if contrast is None or (isinstance(contrast, str) and contrast.startswith("treatment")):
+        return [_column(node, suffix) for suffix in suffixes]
+    levels = _vector(map(String, value.levels))
+    if isinstance(contrast, str):
+        return [_column(node, suffix, contrast=String(contrast), levels=levels) for suffix in suffixes]
+    return [
+        _column(node, suffix, contrast=_vector(map(Number, by_level)), levels=levels)
+        for suffix, by_level in zip(suffixes, table.tolist(), strict=True)
+    ]
+
+
+def _column(node: Node, suffix: str, **options: Node) -> Node:
+    return Call("column", [None, None, *options], [node, String(suffix), *options.values()])
+
+
+def _vector(items: Iterable[Node]) -> Node:
+    children = list(items)
+    return Call("c", [None] * len(children), children)
 
 
 def _written_out(node: Node, splits: Mapping[str, Split]) -> Node:

@@ -62,7 +62,7 @@ class ReferenceGrid:
         self._dataset = self._design.sample.dataset
         if splits_of(self._dataset):
             raise ValueError(
-                f"marginal means need whole terms, but {model.formula} has single columns of one"
+                "the model holds single columns of a term: for its means, fit lm(model.formula, data)"
             )
         self._functions = checked_functions(functions)
         self._named = [*names, *by, *at]
