@@ -3,6 +3,7 @@
 #include "gil.hpp"
 #include "leapfit/influence.hpp"
 #include "leapfit/predict.hpp"
+#include "leapfit/sandwich.hpp"
 
 namespace leapfit::bindings {
 namespace {
@@ -69,12 +70,6 @@ Fingerprint fingerprint(py::handle x, bool intercept, const Solution& solution, 
   return without_gil([&] { return fingerprint_of(design, solution.shift, threads); });
 }
 
-Doubles variances(py::handle x, bool intercept, const Solution& solution, int threads) {
-  const Table design = design_table(x, intercept);
-  const Inverse inverse{solution.shift, solution.inverse, intercept};
-  return move_to_numpy(without_gil([&] { return unit_variances(design, inverse, threads); }));
-}
-
 LeaveOneOut without_each_row(py::handle x, const py::array& y, const Weights& weights, const RFactor& source,
                              const Solution& solution, const Doubles& residuals, int threads) {
   const Problem problem = as_problem(x, y, weights, source.factor.intercept);
@@ -97,11 +92,53 @@ Doubles changes(py::handle x, bool intercept, const Solution& solution, const Do
   return result;
 }
 
-Doubles covariance(py::handle x, bool intercept, const Solution& solution, const Doubles& row_scale,
-                   int threads) {
+Doubles lengths(py::handle x, bool intercept, const Solution& solution, const Doubles& map, int threads) {
+  const Table design = design_table(x, intercept);
+  const Inverse inverse{solution.shift, as_matrix(map), intercept};
+  return move_to_numpy(without_gil([&] { return unit_variances(design, inverse, threads); }));
+}
+
+Doubles root_by_row(py::handle x, bool intercept, const Solution& solution, const Doubles& row_scale,
+                    int threads) {
   const Table design = design_table(x, intercept);
   const Inverse inverse{solution.shift, solution.inverse, intercept};
-  return move_to_numpy(without_gil([&] { return sandwich(design, inverse, as_vector(row_scale), threads); }));
+  return move_to_numpy(
+      without_gil([&] { return row_score_root(design, inverse, as_vector(row_scale), threads); }));
+}
+
+Doubles root_by_cluster(py::handle x, bool intercept, const Solution& solution, const Doubles& row_scale,
+                        const Positions& codes, Index count, int threads) {
+  const Table design = design_table(x, intercept);
+  const Inverse inverse{solution.shift, solution.inverse, intercept};
+  const Clusters clusters{codes.data(), count};
+  return move_to_numpy(without_gil(
+      [&] { return cluster_score_root(design, inverse, as_vector(row_scale), clusters, threads); }));
+}
+
+// The series is the `rows` of x, and `row_scale` has an entry for each of them.
+Doubles root_by_window(py::handle x, bool intercept, const Solution& solution, const Positions& rows,
+                       const Doubles& row_scale, Index lags, int threads) {
+  Table design = design_table(x, intercept);
+  if (rows.size() < design.rows) design.order = rows.data();
+  design.rows = rows.size();
+  const Inverse inverse{solution.shift, solution.inverse, intercept};
+  return move_to_numpy(
+      without_gil([&] { return window_score_root(design, inverse, as_vector(row_scale), lags, threads); }));
+}
+
+Jackknife without_each_cluster(py::handle x, bool intercept, const Solution& solution, const Doubles& weights,
+                               const Doubles& residuals, const Positions& codes, Index count, int threads) {
+  const Table design = design_table(x, intercept);
+  const Inverse inverse{solution.shift, solution.inverse, intercept};
+  const Clusters clusters{codes.data(), count};
+  return without_gil([&] {
+    return leave_clusters_out(design, inverse, as_vector(weights), as_vector(residuals), clusters, threads);
+  });
+}
+
+Doubles basis_of(const RFactor& source, const Positions& columns, const Solution& solution) {
+  const Indices chosen = as_indices(columns);
+  return move_to_numpy(without_gil([&] { return orthonormal_basis(source.factor, chosen, solution); }));
 }
 
 }  // namespace
@@ -120,19 +157,30 @@ void bind_fit(py::module_& module) {
       .def_property_readonly("residual_norm", array_of(&LeaveOneOut::residual_norm))
       .def_property_readonly("refitted", array_of(&LeaveOneOut::refitted))
       .def_property_readonly("refitted_coef", array_of(&LeaveOneOut::refitted_coef));
+  bind_class<Jackknife>(module, "Jackknife")
+      .def_property_readonly("root", array_of(&Jackknife::root))
+      .def_property_readonly("unknown", array_of(&Jackknife::unknown));
   module.def("fit", &fit, "x"_a, "y"_a, "weights"_a, "intercept"_a, "tolerance"_a, "take_fingerprint"_a,
              "threads"_a);
   module.def("copy", &copy_array, "source"_a, "target"_a, "threads"_a);
   module.def("predict", &predict_solution, "x"_a, "intercept"_a, "solution"_a, "threads"_a);
   module.def("predict_models", &predict_models, "x"_a, "factor"_a, "centred_coef"_a, "threads"_a);
   module.def("fingerprint", &fingerprint, "x"_a, "intercept"_a, "solution"_a, "threads"_a);
-  module.def("unit_variances", &variances, "x"_a, "intercept"_a, "solution"_a, "threads"_a);
+  module.def("squared_lengths", &lengths, "x"_a, "intercept"_a, "solution"_a, py::kw_only(), "map"_a,
+             "threads"_a);
   module.def("leave_one_out", &without_each_row, "x"_a, "y"_a, "weights"_a, py::kw_only(), "factor"_a,
              "solution"_a, "residuals"_a, "threads"_a);
   module.def("coefficient_changes", &changes, "x"_a, "intercept"_a, "solution"_a, py::kw_only(),
              "row_scale"_a, "column_scale"_a, "threads"_a);
-  module.def("sandwich", &covariance, "x"_a, "intercept"_a, "solution"_a, py::kw_only(), "row_scale"_a,
+  module.def("row_score_root", &root_by_row, "x"_a, "intercept"_a, "solution"_a, py::kw_only(), "row_scale"_a,
              "threads"_a);
+  module.def("cluster_score_root", &root_by_cluster, "x"_a, "intercept"_a, "solution"_a, py::kw_only(),
+             "row_scale"_a, "codes"_a, "count"_a, "threads"_a);
+  module.def("window_score_root", &root_by_window, "x"_a, "intercept"_a, "solution"_a, py::kw_only(),
+             "rows"_a, "row_scale"_a, "lags"_a, "threads"_a);
+  module.def("leave_clusters_out", &without_each_cluster, "x"_a, "intercept"_a, "solution"_a, py::kw_only(),
+             "weights"_a, "residuals"_a, "codes"_a, "count"_a, "threads"_a);
+  module.def("orthonormal_basis", &basis_of, "factor"_a, "columns"_a, "solution"_a);
 }
 
 }  // namespace leapfit::bindings

@@ -27,9 +27,11 @@ from .inference.collinearity import vif as vif
 from .inference.diagnostics import bptest as bptest
 from .inference.diagnostics import outlier_test as outlier_test
 from .inference.durbin_watson import dwtest as dwtest
+from .inference.hypotheses import linear_hypothesis as linear_hypothesis
 from .inference.marginal_means import Contrasts as Contrasts
 from .inference.marginal_means import MarginalMeans as MarginalMeans
 from .inference.marginal_means import emmeans as emmeans
+from .inference.model_tables import model_table as model_table
 from .inference.single_terms import add1 as add1
 from .inference.single_terms import drop1 as drop1
 from .inference.summaries import coeftest as coeftest

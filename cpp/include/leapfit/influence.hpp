@@ -38,7 +38,4 @@ LeaveOneOut leave_one_out(const Problem& problem, const Inverse& inverse, const 
 void coefficient_changes(const Table& design, const Inverse& inverse, const VectorIn& row_scale,
                          const VectorIn& column_scale, MatrixOut out, int threads);
 
-// D'D for those changes D, which are never held whole: the sandwich estimate of the covariance.
-Matrix sandwich(const Table& design, const Inverse& inverse, const VectorIn& row_scale, int threads);
-
 }  // namespace leapfit

@@ -116,29 +116,4 @@ void coefficient_changes(const Table& design, const Inverse& inverse, const Vect
   });
 }
 
-Matrix sandwich(const Table& design, const Inverse& inverse, const VectorIn& row_scale, int threads) {
-  const Index p = design.cols();
-  const Index blocks = blocks_in(design.rows);
-  const CoefficientChanges changes(inverse, Vector::Ones(p));
-  // The parts depend on the shape alone, so that the sum does not depend on the threads.
-  constexpr Index kMostParts = 32;
-  constexpr Index kRowsPerColumn = 8;  // so that the parts take far less memory than the data
-  const Index part_count = std::clamp<Index>(design.rows / (kBlockRows + kRowsPerColumn * p), 1, kMostParts);
-  std::vector<Matrix> parts(part_count, Matrix::Zero(p, p));
-  parallel_for(part_count, threads_for(3.0 * design.rows * p * p, threads), [&] {
-    return [&, block = Block(design.rows, p),
-            convert = changes.for_one_thread(design.rows)](Index part) mutable {
-      for (Index b = blocks * part / part_count; b < blocks * (part + 1) / part_count; ++b) {
-        const Index first = b * kBlockRows;
-        auto rows = block.top(std::min(kBlockRows, design.rows - first));
-        design.load(first, inverse.shift.data(), rows);
-        convert(rows, row_scale.segment(first, rows.rows()));
-        parts[part].selfadjointView<Eigen::Lower>().rankUpdate(rows.transpose());
-      }
-    };
-  });
-  for (Index part = 1; part < part_count; ++part) parts[0] += parts[part];
-  return parts[0].selfadjointView<Eigen::Lower>();
-}
-
 }  // namespace leapfit

@@ -23,10 +23,19 @@ _SUMMARY = (
     *("residual_names", "residual_values", "weighted", "sigma", "perfect_fit"),
     *("nobs", "n_missing", "df_residual", "df_model"),
     *("r_squared", "adj_r_squared", "f_statistic", "f_p_value"),
+    *("errors", "df_tests"),
 )
 _TEST = (
     *("method", "data_names", "statistic_name", "statistic", "p_value", "df"),
     *("estimates", "conf_int", "conf_level", "alternative", "null_name", "null_value"),
+)
+_LINEAR_HYPOTHESIS = (
+    *("formula", "equations", "rows", "columns", "notes"),
+    *("statistic", "p_value", "df", "rss", "sum_of_squares"),
+)
+_MODEL_TABLE = (
+    *("headings", "names", "numbers", "present", "digits", "stars"),
+    *("responses", "nobs", "r_squared", "adj_r_squared", "errors"),
 )
 _STAR_TABLE = (
     *("formula", "intercept", "labels", "forced_in", "forced_out"),
@@ -40,6 +49,7 @@ KINDS = {
     "factor": Kind("leapfit.arrays.factor", "RFactor"),
     "solution": Kind("leapfit.arrays.solution", "Solution"),
     "fit": Kind("leapfit.arrays.fit", "Fit"),
+    "robust_fit": Kind("leapfit.arrays.robust_fit", "RobustFit"),
     "fits": Kind("leapfit.arrays.stack", "Fits"),
     "group_fits": Kind("leapfit.arrays.groups", "GroupFits"),
     "running_qr": Kind("leapfit.arrays.running", "RunningQR"),
@@ -51,14 +61,18 @@ KINDS = {
     "cross_validation": Kind("leapfit.selection.cross_validation", "CrossValidation", _CROSS_VALIDATION),
     "star_table": Kind("leapfit.selection.subset_results", "StarTable", _STAR_TABLE),
     "summary": Kind("leapfit.inference.summaries", "Summary", _SUMMARY),
-    "coefficient_test": Kind("leapfit.inference.summaries", "CoefficientTest", ("names", "columns")),
+    "coefficient_test": Kind("leapfit.inference.summaries", "CoefficientTest", ("names", "columns", "notes")),
+    "linear_hypothesis": Kind("leapfit.inference.hypotheses", "LinearHypothesis", _LINEAR_HYPOTHESIS),
+    "model_table": Kind("leapfit.inference.model_tables", "ModelTable", _MODEL_TABLE),
     "anova": Kind("leapfit.inference.anova_table", "AnovaTable", _ANOVA),
     "aov": Kind("leapfit.inference.anova_table", "AovTable", (*_ANOVA, "intercept")),
     "variance_table": Kind(
         "leapfit.inference.anova_table", "VarianceTable", (*_ANOVA, "r_squared", "adj_r_squared")
     ),
     "report": Kind(
-        "leapfit.inference.summaries", "RegressionReport", ("metrics", "squares", "names", "estimates")
+        "leapfit.inference.summaries",
+        "RegressionReport",
+        ("metrics", "squares", "names", "estimates", "notes"),
     ),
     "test": Kind("leapfit.stats.hypothesis_test", "HypothesisTest", _TEST),
     "correlations": Kind(

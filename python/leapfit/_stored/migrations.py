@@ -39,6 +39,8 @@ def _from_format_1(kind: str, state: State) -> State:
         return state | fits | dict.fromkeys(["aliased", "n_offered", "size_cap"])
     if kind == "cross_validation":
         return state | {"fold_norms": np.sqrt(state["fold_errors"]) * np.sqrt(state["fold_weights"])[:, None]}
+    if kind == "summary":
+        return state | {"errors": "classical", "df_tests": state["df_residual"]}
     if kind == "running_qr":
         return state | {"response_names": None}
     return state

@@ -33,6 +33,8 @@ def t_interval(estimate: Any, std_err: Any, level: float, df: Any) -> Floats:
 
 
 def f_upper_tail(statistic: Any, df_model: Any, df_residual: Any) -> Any:
-    from scipy.special import fdtrc
+    from scipy.special import chdtrc, fdtrc
 
+    if isinstance(df_residual, float) and df_residual == np.inf:
+        return chdtrc(df_model, statistic * df_model)
     return fdtrc(df_model, df_residual, statistic)

@@ -15,7 +15,7 @@ from leapfit.arrays.columns import Column, Columns
 from leapfit.arrays.factor import RFactor
 from leapfit.arrays.inputs import Rows
 from leapfit.arrays.runtime import thread_count
-from leapfit.arrays.sandwich import robust_covariance
+from leapfit.arrays.sandwich import white
 from leapfit.arrays.solution import Interval, Solution, blank_undetermined
 from leapfit.arrays.source import ChangeTest, RowSource
 from leapfit.arrays.statistics import per_df, statistic, stored
@@ -373,7 +373,7 @@ class Fit(Solution):
             return super().vcov()
         if self._rows.y.ndim == 2:
             return np.stack([self.response(j).vcov(kind) for j in range(self._rows.y.shape[1])])
-        return robust_covariance(self, kind)
+        return white(self, kind).matrix
 
     def _state(self) -> _stored.State:
         x = self._source.read().x

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
@@ -112,7 +113,8 @@ class Solution(Statistics, _stored.Stored):
 
     @stored
     def _covariance(self) -> Covariance:
-        return Covariance(*self._shifted_inverse(), self.sigma, self.std_err, self.df_residual)
+        inverse, shift = self._shifted_inverse()
+        return Covariance(inverse, inverse, shift, self.sigma, self.std_err, self.df_residual)
 
     def predict(
         self,
@@ -190,22 +192,32 @@ class Solution(Statistics, _stored.Stored):
             raise ValueError(f'interval must be None, "confidence" or "prediction", not {interval!r}')
         if interval is None and not se_fit:
             return fitted
+        covariance = self._covariance
+        if interval == "prediction" and not covariance.is_classical:
+            raise ValueError(
+                "a prediction interval assumes independent errors of one variance, which a robust model does "
+                'not: ask for interval="confidence", or use robust("classical")'
+            )
         if interval == "prediction" and weights is None and self.factor.weighted:
             raise ValueError(
                 "the fit is weighted, so a prediction interval depends on the new rows' weights: "
                 "pass weights=, as one number or one for each row"
             )
-        variance = _core.unit_variances(*self._leverage_of(x), thread_count(self._threads))
+        squared_lengths = partial(
+            _core.squared_lengths, *self._leverage_of(x), threads=thread_count(self._threads)
+        )
+        variance = squared_lengths(map=covariance.root)
+        variance[covariance.are_unknown(lambda map_: np.sqrt(squared_lengths(map=map_)))] = np.nan
         parts = [fitted]
         if interval is not None:
             spread = (
                 variance + _new_variance(weights, len(variance)) if interval == "prediction" else variance
             )
-            critical = distributions.t_critical(level, self.df_residual)
-            margin = np.multiply.outer(np.sqrt(spread), critical * self.sigma)
+            critical = distributions.t_critical(level, covariance.df)
+            margin = np.multiply.outer(np.sqrt(spread), critical * covariance.scale)
             parts += [fitted - margin, fitted + margin]
         if se_fit:
-            parts.append(np.multiply.outer(np.sqrt(variance), self.sigma))
+            parts.append(np.multiply.outer(np.sqrt(variance), covariance.scale))
         return np.stack(parts, axis=-1)
 
     def _leverage_of(self, x: Predictors) -> tuple[Predictors, bool, _core.Solution]:

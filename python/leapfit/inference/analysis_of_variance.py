@@ -21,20 +21,23 @@ from leapfit.inference.scopes import droppable
 from leapfit.inference.sums_of_squares import (
     dropped_squares,
     f_columns,
-    f_test,
     is_perfect,
     marginal_squares,
     model_squares,
     of_effects,
+    overall_test,
     residual_squares,
 )
-from leapfit.model import FormulaFit, checked_model
+from leapfit.inference.wald_tables import comparison_tests, term_tests
+from leapfit.model import FormulaFit, checked_model, classical_model
 
 _SAME = 1e-12  # the relative difference within which two computations of a response or weight agree
 
 
 def anova(model: FormulaFit, *others: FormulaFit, type: Literal[1, 2, 3, "I", "II", "III"] = 1) -> AnovaTable:
     """Test the terms of a model, or compare models, as R's `anova` and `car::Anova`.
+
+    A robust model gets Wald tests with its covariance, and no sums of squares.
 
     Parameters
     ----------
@@ -61,6 +64,8 @@ def anova(model: FormulaFit, *others: FormulaFit, type: Literal[1, 2, 3, "I", "I
         if kind != 1:
             raise ValueError(f"type={type!r} is for the terms of one model, not for a comparison of models")
         return _comparison([model, *others])
+    if not model._covariance.is_classical:
+        return term_tests(model, int(kind), _response(model))
     if kind == 1:
         heading = text.response_heading("Analysis of Variance Table", _response(model))
         return AnovaTable(heading, *_sequential(model), _notes(model))
@@ -69,7 +74,7 @@ def anova(model: FormulaFit, *others: FormulaFit, type: Literal[1, 2, 3, "I", "I
 
 def aov_table(model: FormulaFit) -> AovTable:
     """The sequential table, in the form of R's `summary(aov())`."""
-    rows, columns = _sequential(model)
+    rows, columns = _sequential(classical_model(model, "aov", "anova gives its Wald tests"))
     if not model.df_residual:
         rows, columns = rows[:-1], {name: columns[name][:-1] for name in ("Df", "Sum Sq", "Mean Sq")}
     notes = [*text.missing_rows_note(model.n_missing), *_notes(model)]
@@ -91,7 +96,7 @@ def variance_table(model: FormulaFit) -> VarianceTable:
     total = explained.plus(error)
     chance = explained.df * error.mean
     adjusted = [explained.total - chance, error.total + chance, total.total]
-    f, p = f_test(explained, error)
+    f, p = overall_test(fit)
     columns: dict[str, list[Number]] = {
         "Df": [row.df for row in (explained, error, total)],
         "Sum Sq": [row.total for row in (explained, error, total)],
@@ -104,7 +109,12 @@ def variance_table(model: FormulaFit) -> VarianceTable:
     heading = text.response_heading("Sums of Squares", _response(model))
     rows = ["Regression", "Error", "Total"]
     return VarianceTable(
-        heading, rows, columns, _notes(model), r_squared=fit.r_squared, adj_r_squared=fit.adj_r_squared
+        heading,
+        rows,
+        columns,
+        [*text.covariance_note(model._covariance), *_notes(model)],
+        r_squared=fit.r_squared,
+        adj_r_squared=fit.adj_r_squared,
     )
 
 
@@ -166,6 +176,8 @@ def _comparison(models: Sequence[FormulaFit]) -> AnovaTable:
     for number, other in enumerate(models[1:], 2):
         if difference := _difference(models[0], other):
             raise ValueError(f"models 1 and {number} cannot be compared: {difference}")
+    if not all(model._covariance.is_classical for model in models):
+        return comparison_tests(models)
     errors = [residual_squares(model.fit) for model in models]
     changes = [a.minus(b) for a, b in pairwise(errors)]
     largest = min(models, key=lambda model: model.df_residual)

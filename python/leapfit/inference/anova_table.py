@@ -9,9 +9,11 @@ import pandas as pd
 
 from leapfit._results import Result, number_frame
 from leapfit._rformat.code import wrap_code
-from leapfit._rformat.numbers import NumberColumns
+from leapfit._rformat.numbers import NumberColumns, format_number
+from leapfit.arrays.covariance import CLASSICAL, Covariance
 
 PERFECT_FIT_NOTE = "Note: essentially perfect fit, so the tests measure only rounding error"
+SINGULAR_NOTE = "Note: F is NaN where the covariance is singular, as with too few clusters"
 
 
 @dataclass(repr=False, eq=False)
@@ -51,8 +53,8 @@ class VarianceTable(AnovaTable):
     _view = "anova:VarianceTableView"
 
 
-def comparison_heading(formulas: Sequence[str]) -> list[str]:
-    lines = ["Analysis of Variance Table", ""]
+def comparison_heading(formulas: Sequence[str], title: str = "Analysis of Variance Table") -> list[str]:
+    lines = [title, ""]
     width = len(str(len(formulas)))
     for number, formula in enumerate(formulas, 1):
         first, *rest = wrap_code(formula)
@@ -62,6 +64,15 @@ def comparison_heading(formulas: Sequence[str]) -> list[str]:
 
 def single_term_heading(formula: str, *, adding: bool) -> list[str]:
     return [f"Single term {'additions' if adding else 'deletions'}", "", "Model:", *wrap_code(formula)]
+
+
+def errors_note(label: str, df: float) -> list[str]:
+    """Which standard errors were used, unless they are classical."""
+    return [] if label == CLASSICAL else [f"Standard errors: {label}; tests on {format_number(df)} DF"]
+
+
+def covariance_note(covariance: Covariance) -> list[str]:
+    return errors_note(covariance.label, covariance.df)
 
 
 def missing_rows_note(count: int) -> list[str]:

@@ -18,7 +18,7 @@ from leapfit._results import Result
 from leapfit.arrays.inputs import as_real
 from leapfit.formula.values import Floats
 from leapfit.inference.column_space import counted_rows, orthonormal_basis
-from leapfit.model import FormulaFit, checked_model
+from leapfit.model import FormulaFit, classical_model
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -54,7 +54,7 @@ def boxcox(model: FormulaFit, lambdas: ArrayLike | None = None, *, conf_level: f
         It has `estimate`, `conf_int` and `table`, and `leapfit.plot.boxcox` draws it.
     """
     level = checked_level(conf_level)
-    profile, limit = _profile(checked_model(model))
+    profile, limit = _profile(classical_model(model, "boxcox"))
     estimate = _maximum(profile, limit, model)
     cutoff = profile(estimate) - float(special.chdtri(1, 1 - level)) / 2
     lower, upper = (_crossing(profile, cutoff, estimate, end) for end in (-limit, limit))

@@ -21,7 +21,7 @@ from leapfit.arrays.fit import ols
 from leapfit.formula import Formula
 from leapfit.inference.model_arguments import numbers_by_row, refuse_perfect, with_data
 from leapfit.inference.scopes import scope_terms
-from leapfit.model import FormulaFit, checked_model
+from leapfit.model import FormulaFit, classical_model
 from leapfit.stats.hypothesis_test import HypothesisTest
 
 
@@ -103,7 +103,7 @@ def outlier_test(model: FormulaFit, cutoff: float = 0.05, n_max: int = 10) -> Ou
     n_max : int
         The most rows to list.
     """
-    fit = checked_model(model).fit
+    fit = classical_model(model, "outlier_test").fit
     cutoff, n_max = checked_number("cutoff", cutoff), as_count("n_max", n_max)
     if cutoff <= 0:
         raise ValueError(f"cutoff must be above 0, not {cutoff}")

@@ -51,14 +51,19 @@ def _centred(contrast: Contrast, levels: Sequence[str]) -> Contrast:
 
 def for_testing(model: FormulaFit, terms: Sequence[Term]) -> FormulaFit:
     """`sum_coded` if the coding affects the test of one of these terms after all others, else the model."""
+    return sum_coded(model) if affected_by_coding(model, terms) else model
+
+
+def affected_by_coding(model: FormulaFit, terms: Sequence[Term]) -> set[Term]:
+    """Those of the terms that an interaction with a factor contains."""
     factors = frozenset(model.design.factors)
     interactions = [term.variables for term in model.design.terms if len(term.variables) > 1]
-    is_affected = any(
-        term.variables < larger and (larger - term.variables) & factors
+    return {
+        term
         for larger in interactions
         for term in terms
-    )
-    return sum_coded(model) if is_affected else model
+        if term.variables < larger and (larger - term.variables) & factors
+    }
 
 
 def _fit_alike(first: Solution, second: Solution) -> bool:

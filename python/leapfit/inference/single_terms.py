@@ -15,11 +15,14 @@ from leapfit.inference.recoding import for_testing
 from leapfit.inference.scopes import Scope, addable, droppable, own_terms, scope_terms, without
 from leapfit.inference.sums_of_squares import Squares, dropped_squares, f_test, residual_squares
 from leapfit.inference.term_moves import Move, ScopeFactor, Submodel, leaving
-from leapfit.model import FormulaFit, checked_model
+from leapfit.inference.wald_tables import deletion_tests
+from leapfit.model import FormulaFit, checked_model, classical_model
 
 
 def drop1(model: FormulaFit, scope: Scope | None = None, *, k: float = 2) -> AnovaTable:
     """Test each term by leaving out its columns, as R's `drop1(model, test = "F")`.
+
+    A robust model gets Wald tests with its covariance, and no sums of squares or AIC.
 
     Parameters
     ----------
@@ -32,6 +35,8 @@ def drop1(model: FormulaFit, scope: Scope | None = None, *, k: float = 2) -> Ano
     """
     design = checked_model(model).design
     terms = droppable(design.terms) if scope is None else own_terms(design.formula, scope, "scope")
+    if not model._covariance.is_classical:
+        return deletion_tests(model, terms)
     fit = for_testing(model, terms).fit
     columns = dict(zip(design.terms, design.term_columns, strict=True))
     costs = dropped_squares(fit, [columns[term] for term in terms])
@@ -62,6 +67,7 @@ def add1(
     data, functions : optional
         As for `Model.update`. A model that was pickled needs them for what it did not use.
     """
+    classical_model(model, "add1", "compare it with its update() in anova")
     model, k = with_data(model, data, functions), checked_penalty(k)
     terms = without(scope_terms(model.design.formula, scope), model.design.terms)
     if isinstance(scope, str | FormulaFit):

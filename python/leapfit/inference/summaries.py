@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 from leapfit._arguments import one_of
 from leapfit._results import Result, number_frame
 from leapfit._rformat.numbers import Number, NumberColumns, nan_as_missing
-from leapfit.arrays.distributions import t_two_sided
-from leapfit.arrays.sandwich import robust_std_err
+from leapfit.arrays.robust_fit import RobustFit
+from leapfit.arrays.sandwich import WHITE_KINDS, white
 from leapfit.arrays.statistics import pred_r_squared
-from leapfit.inference.sums_of_squares import f_test, is_perfect, model_squares, residual_squares
+from leapfit.inference.anova_table import covariance_note
+from leapfit.inference.sums_of_squares import is_perfect, model_squares, overall_test, residual_squares
 from leapfit.model import FormulaFit, checked_model
 from leapfit.stats.quantiles import quartiles
 
@@ -64,6 +65,8 @@ def summary(model: FormulaFit) -> Summary:
         n_missing=model.n_missing,
         r_would_drop=[names[j] for j in fit.r_would_drop.nonzero()[0]],
         perfect_fit=fit.df_residual > 0 and is_perfect(fit),
+        errors=fit._covariance.label,
+        df_tests=fit._covariance.df,
     )
 
 
@@ -74,29 +77,28 @@ def coeftest(model: FormulaFit, vcov: Literal["HC0", "HC1", "HC2", "HC3"] | None
     ----------
     model : Model
     vcov : {None, "HC0", "HC1", "HC2", "HC3"}
-        The covariance of `Model.vcov`. The default assumes one error variance, and the others do not.
+        The covariance of `Model.vcov`. The default is the model's own; the others allow unequal variances.
 
     Returns
     -------
     CoefficientTest
     """
     fit = checked_model(model).fit
-    one_of("vcov", vcov, (None, "HC0", "HC1", "HC2", "HC3"))
+    one_of("vcov", vcov, (None, *WHITE_KINDS))
+    notes = covariance_note(fit._covariance) if vcov is None else []
+    if vcov is not None:
+        fit = RobustFit(fit, white(fit, vcov, model.row_labels))
     kept = np.flatnonzero(~fit.aliased)
-    coef = fit.coef[kept]
-    std_err = (fit.std_err if vcov is None else robust_std_err(fit, vcov, model.row_labels))[kept]
-    with np.errstate(all="ignore"):
-        t = coef / std_err
-    columns = (values.tolist() for values in (coef, std_err, t, t_two_sided(t, fit.df_residual)))
+    columns = (values[kept].tolist() for values in (fit.coef, fit.std_err, fit.t_values, fit.p_values))
     names = [model.design.names[j] for j in kept]
-    return CoefficientTest(names, dict(zip(COEFFICIENT_COLUMNS, columns, strict=True)))
+    return CoefficientTest(names, dict(zip(COEFFICIENT_COLUMNS, columns, strict=True)), notes)
 
 
 def regression_report(model: FormulaFit) -> RegressionReport:
     """olsrr's `ols_regress`. Its means use the weights."""
     fit, design = model.fit, model.design
     explained, error = model_squares(fit), residual_squares(fit)
-    f, p = f_test(explained, error)
+    f, p = overall_test(fit)
     total = explained.plus(error)
     with np.errstate(all="ignore"):
         mean = np.average(model.response.to_numpy(), weights=design.weights)
@@ -131,7 +133,7 @@ def regression_report(model: FormulaFit) -> RegressionReport:
         "upper": upper,
     }
     columns = {name: nan_as_missing(np.asarray(values).tolist()) for name, values in estimates.items()}
-    return RegressionReport(metrics, squares, list(design.names), columns)
+    return RegressionReport(metrics, squares, list(design.names), columns, covariance_note(fit._covariance))
 
 
 @dataclass(repr=False, eq=False)
@@ -140,6 +142,7 @@ class CoefficientTest(Result):
 
     names: Sequence[str]
     columns: dict[str, list[Number]]
+    notes: Sequence[str] = ()
 
     _stored_as = "coefficient_test"
     _view = "models:CoefficientTestView"
@@ -159,7 +162,11 @@ class Summary(Result):
     residual_names, residual_values : sequence
         The quartiles of the weighted residuals, or each of them if there are at most five degrees of freedom.
     sigma, df_residual, df_model, r_squared, adj_r_squared, f_statistic, f_p_value
-        The F test is on `df_model` and `df_residual` degrees of freedom.
+        The F test is on `df_model` and `df_tests` degrees of freedom.
+    errors : str
+        The kind of standard errors, with the number of clusters.
+    df_tests : float
+        The degrees of freedom of the t tests. With classical errors it is `df_residual`.
     n_missing : int
         The rows dropped for a missing value.
     r_would_drop : list of str
@@ -187,6 +194,8 @@ class Summary(Result):
     n_missing: int
     r_would_drop: Sequence[str]
     perfect_fit: bool
+    errors: str
+    df_tests: float
 
     _stored_as = "summary"
     _view = "models:SummaryView"
@@ -222,6 +231,7 @@ class RegressionReport(Result):
     squares: NumberColumns
     names: Sequence[str]
     estimates: NumberColumns
+    notes: Sequence[str] = ()
 
     _stored_as = "report"
     _view = "olsrr:RegressionReportView"

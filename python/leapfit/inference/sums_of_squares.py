@@ -119,6 +119,11 @@ def f_test(explained: Squares, error: Squares) -> tuple[float | None, float | No
     return f, float(f_upper_tail(f, abs(explained.df), error.df))
 
 
+def overall_test(fit: Solution) -> tuple[float | None, float | None]:
+    """F and its p-value for all the slopes, with the fit's own covariance. None if it has no slope."""
+    return (fit.f_statistic, fit.f_p_value) if fit.df_model else (None, None)
+
+
 def f_columns(rows: Sequence[Squares], error: Squares) -> tuple[list[float | None], list[float | None]]:
     tests = [f_test(row, error) for row in rows]
     return [f for f, _ in tests], [p for _, p in tests]

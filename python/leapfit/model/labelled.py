@@ -13,7 +13,7 @@ from leapfit._labels import name_index
 from leapfit.arrays.columns import Column, Columns
 from leapfit.arrays.covariance import Covariance
 from leapfit.arrays.fit import Fit, ols
-from leapfit.arrays.sandwich import robust_covariance
+from leapfit.arrays.sandwich import white
 from leapfit.arrays.statistics import extract_aic_of_norm
 from leapfit.formula import Design
 from leapfit.formula.values import Floats
@@ -161,7 +161,7 @@ class Labelled:
     def vcov(self, kind: Literal["HC0", "HC1", "HC2", "HC3"] | None = None) -> pd.DataFrame:
         """Return the covariance matrix of the coefficients: with `kind`, White's, for unequal variances."""
         names = self.design.names
-        covariance = self.fit.vcov() if kind is None else robust_covariance(self.fit, kind, self.row_labels)
+        covariance = self.fit.vcov() if kind is None else white(self.fit, kind, self.row_labels).matrix
         return pd.DataFrame(covariance, name_index(names), name_index(names), copy=True)
 
     def confint(self, level: float = 0.95) -> pd.DataFrame:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from leapfit import _stored
 from leapfit.arrays.fit import Fit
+from leapfit.arrays.robust_fit import RobustFit
 from leapfit.arrays.solution import Interval
 from leapfit.formula import Design, Frame, open_frame
 from leapfit.formula.algebra import term_level
@@ -24,6 +25,7 @@ from leapfit.formula.values import Mask, as_numbers
 from leapfit.model.fitting import Options, call_text, check_contrasts, fit_design, fit_formula
 from leapfit.model.labelled import Labelled
 from leapfit.model.prediction import predict
+from leapfit.model.robust import Errors, read_errors
 from leapfit.model.storage import design_from_state, design_state
 from leapfit.model.term_values import predict_terms
 
@@ -41,10 +43,22 @@ def checked_model(model: object, name: str = "model") -> FormulaFit:
     return model
 
 
+def classical_model(model: object, what: str, instead: str = 'use robust("classical")') -> FormulaFit:
+    """The model, for something that has no form with robust errors."""
+    model = checked_model(model)
+    if model._errors is not None:
+        raise ValueError(
+            f"{what} assumes independent errors of one variance, and this model has robust errors, "
+            f"{model._covariance.label}: {instead}"
+        )
+    return model
+
+
 class FormulaFit(Labelled, _stored.Stored):
     """A design with its fit. The `Model` that users hold adds the reports and plots of the layers above."""
 
     _stored_as = "model"
+    _errors: Errors | None = None  # if they are robust
 
     def __init__(self, design: Design, options: Options, fit: Fit | None = None) -> None:
         self.design, self.options = design, options
@@ -69,6 +83,54 @@ class FormulaFit(Labelled, _stored.Stored):
     def n_missing(self) -> int:
         """The number of rows that were dropped for a missing value."""
         return self.design.sample.n_missing
+
+    def robust(
+        self,
+        kind: Literal["HC0", "HC1", "HC2", "HC3", "CR0", "CR1", "CR3", "classical"] | None = None,
+        *,
+        cluster: Any = None,
+        lags: int | None = None,
+        vcov: Any = None,
+        df: float | None = None,
+    ) -> Self:
+        """Return the same fit with robust standard errors, which all of its tests and intervals use.
+
+        F tests become Wald tests. What has no robust form, such as a prediction interval, is refused.
+        `update` and `without` keep the kind of errors.
+
+        Parameters
+        ----------
+        kind : str, optional
+            For unequal variances, "HC0" to "HC3", which is the default. With `cluster` the default is "CR1",
+            as in sandwich's `vcovCL`; "CR0" has no small-sample factor, and "CR3" leaves out each cluster in
+            turn. "classical" gives back the usual errors.
+        cluster : str, array_like or a list of two, optional
+            The name of a column or of a level of the index, or a label for each row of the data or each
+            fitted row. A Series is matched by its index. Negative eigenvalues of a two-way matrix become 0.
+        lags : int, optional
+            Newey and West's errors with this many lags. The fitted rows are the series, in their order.
+        vcov : array_like or DataFrame, optional
+            Your own covariance matrix of the coefficients. A DataFrame is matched by their names.
+        df : float, optional
+            The degrees of freedom of the tests; infinity gives normal ones. The default is the fewest
+            clusters less 1, or without clusters `df_residual`.
+
+        Returns
+        -------
+        Model
+
+        Examples
+        --------
+        >>> import leapfit as lf
+        >>> model = lf.lm("mpg ~ wt + hp", lf.datasets.load("mtcars"))
+        >>> model.robust(cluster="carb").summary().errors
+        'CR1 by carb (6 clusters)'
+        """
+        errors = read_errors(self.design, kind, cluster, lags, vcov, df)
+        fit = self.fit.classical if isinstance(self.fit, RobustFit) else self.fit
+        model = self._model_of(self.design, fit if errors is None else errors.applied(self.design, fit, vcov))
+        model._errors = errors
+        return model
 
     @overload
     def predict(
@@ -232,8 +294,15 @@ class FormulaFit(Labelled, _stored.Stored):
         return self._fit_of(design)
 
     def _fit_of(self, design: Design) -> Self:
-        """The model of another design, with the options of this one."""
-        return type(self)(design, self.options)
+        """The model of another design, with the options and the kind of errors of this one."""
+        model = self._model_of(design)
+        if self._errors is not None:
+            model._errors = self._errors.carried(self.design.sample.dataset.frame, design)
+            model.fit = model._errors.applied(design, model.fit)
+        return model
+
+    def _model_of(self, design: Design, fit: Fit | None = None) -> Self:
+        return type(self)(design, self.options, fit)
 
     def without(self, rows: Hashable | Iterable[Hashable]) -> Self:
         """Return the model fitted without some rows.
@@ -276,8 +345,12 @@ class FormulaFit(Labelled, _stored.Stored):
         return self
 
     def _state(self) -> _stored.State:
-        return {"design": design_state(self._source.design()), "fit": self.fit, "tol": self.options.tol}
+        state = {"design": design_state(self._source.design()), "fit": self.fit, "tol": self.options.tol}
+        return state if self._errors is None else state | {"errors": self._errors.state()}
 
     @classmethod
     def _from_state(cls, state: _stored.State) -> Self:
-        return cls(design_from_state(state["design"]), Options(state["tol"]), state["fit"])
+        self = cls(design_from_state(state["design"]), Options(state["tol"]), state["fit"])
+        if "errors" in state:
+            self._errors = Errors.from_state(state["errors"])
+        return self

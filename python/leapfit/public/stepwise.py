@@ -8,10 +8,11 @@ from typing import Any, Self, get_args
 
 from leapfit import _stored
 from leapfit._arguments import as_count, as_flag, checked_number, checked_penalty, one_of
+from leapfit.arrays.fit import Fit
 from leapfit.formula import Design
 from leapfit.inference.model_arguments import with_data
 from leapfit.inference.scopes import Scope
-from leapfit.model import checked_model
+from leapfit.model import classical_model
 from leapfit.public.model import Model
 from leapfit.report.steps import PrintedTrace
 from leapfit.selection.step_aic import Bounds, select_by_aic
@@ -58,7 +59,7 @@ def step(
     StepModel
         The chosen model. Its `steps` has the path. Its p-values do not allow for the selection.
     """
-    start = with_data(model, data, functions)
+    start = with_data(classical_model(model, "step"), data, functions)
     k = checked_penalty(k)
     max_steps = None if steps is None else as_count("steps", steps, least=0)
     if direction is None:
@@ -102,7 +103,7 @@ def step_p(
     StepModel
         The chosen model. Its `steps` prints olsrr's report. Its p-values do not allow for the selection.
     """
-    checked_model(model)
+    classical_model(model, "step_p")
     one_of("direction", direction, get_args(Direction))
     if p_enter is None:
         p_enter = 0.3 if direction == "forward" else 0.1
@@ -139,8 +140,8 @@ class StepModel(Model):
             return AicSteps(changes, columns)
         return PValueSteps(changes, columns, method, self.report())
 
-    def _fit_of(self, design: Design) -> Any:
-        return Model(design, self.options)  # the path does not lead to another model
+    def _model_of(self, design: Design, fit: Fit | None = None) -> Any:
+        return Model(design, self.options, fit)  # the path does not lead to another model
 
     def _state(self) -> _stored.State:
         return _stored.fields(self._selection, ("model", "method", "changes", "columns"))

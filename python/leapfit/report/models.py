@@ -17,7 +17,8 @@ from leapfit._rformat.numbers import (
     nan_as_missing,
     zap_small,
 )
-from leapfit.inference.anova_table import PERFECT_FIT_NOTE, missing_rows_note
+from leapfit.arrays.covariance import CLASSICAL
+from leapfit.inference.anova_table import PERFECT_FIT_NOTE, SINGULAR_NOTE, errors_note, missing_rows_note
 from leapfit.inference.summaries import COEFFICIENT_COLUMNS, QUARTILE_NAMES, CoefficientTest, Summary
 from leapfit.model import FormulaFit
 from leapfit.report.anova import r_squared_rows
@@ -66,7 +67,10 @@ class CoefficientTestView(_CoefficientView[CoefficientTest]):
     def lines(self) -> list[str]:
         test = self.result
         table = coefficient_table(test.names, test.columns, self.digits) if test.names else [_NO_COEFFICIENTS]
-        return ["", *self.above(), "", *table, ""]
+        return ["", *self.above(), "", *table, *map(visible, self.notes()), ""]
+
+    def notes(self) -> Sequence[str]:
+        return self.result.notes
 
     def above(self) -> list[str]:
         return ["t test of coefficients:"]
@@ -119,13 +123,16 @@ class SummaryView(_CoefficientView[Summary]):
         if fit.df_model:
             r2, adjusted = format_general(fit.r_squared, 4), format_general(fit.adj_r_squared, 4)
             [p] = format_p_values([fit.f_p_value], 4)
-            df = f"{format_number(fit.df_model)} and {format_number(fit.df_residual)}"
+            df = f"{format_number(fit.df_model)} and {format_number(fit.df_tests)}"
+            name = "F-statistic" if fit.errors == CLASSICAL else "Wald F-statistic"
             lines.append(f"Multiple R-squared:  {r2},\tAdjusted R-squared:  {adjusted} ")
-            lines.append(f"F-statistic: {format_general(fit.f_statistic, 4)} on {df} DF,  p-value: {p}")
+            lines.append(f"{name}: {format_general(fit.f_statistic, 4)} on {df} DF,  p-value: {p}")
         return lines
 
     def notes(self) -> list[str]:
-        lines = []
+        lines = list(map(visible, errors_note(self.result.errors, self.result.df_tests)))
+        if lines and self.result.df_model and np.isnan(self.result.f_statistic):
+            lines.append(SINGULAR_NOTE)
         if self.result.r_would_drop:
             names = ", ".join(map(visible, self.result.r_would_drop))
             lines.append(f"Note: nearly collinear, and kept although R would drop: {names}")

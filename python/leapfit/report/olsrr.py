@@ -77,7 +77,10 @@ class RegressionReportView(View[RegressionReport]):
 
     def lines(self, p_value: Callable[[int], Text] = _p_value) -> list[str]:
         anova, estimates = self._anova_lines(p_value(4)), self._estimate_lines(p_value(3))
-        return [*self._metric_lines(), *_GLOSSARY, "", *anova, "", *estimates]
+        return [*self._metric_lines(), *_GLOSSARY, "", *anova, "", *estimates, *map(visible, self.notes())]
+
+    def notes(self) -> Sequence[str]:
+        return self.result.notes
 
     def _metric_lines(self) -> list[str]:
         """The ten metrics, in two columns of five."""
@@ -115,4 +118,4 @@ class RegressionReportView(View[RegressionReport]):
             "Parameter Estimates": self.result.table,
         }
         tables = [html_paragraph([title]) + html_table(self.formatted(x, None)) for title, x in parts.items()]
-        return html_block((), tables)
+        return html_block((), tables, self.notes())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import ClassVar, Generic, TypeVar
 
@@ -93,7 +93,7 @@ class View(ABC, Generic[R]):
         return [_fixed_cell(x, decimals) for x in values]
 
     def formatted(self, table: pd.DataFrame, decimals: Decimals) -> pd.DataFrame:
-        asked = _decimals_by_column(decimals, list(table.columns))
+        asked = decimals_by_column(decimals, list(table.columns))
         positions = [j for j, dtype in enumerate(table.dtypes) if dtype.kind == "f"]
         names = [table.columns[j] for j in positions]
         numbers = [
@@ -137,11 +137,13 @@ def _asked_cell(x: Number, decimals: int, is_p_value: bool) -> str:
     return text
 
 
-def _decimals_by_column(decimals: Decimals, columns: list[str]) -> Mapping[str, int]:
+def decimals_by_column(
+    decimals: Decimals, columns: list[str], counts: Container[str] = _COUNTS
+) -> Mapping[str, int]:
     if decimals is None:
         return {}
     if not isinstance(decimals, Mapping):
-        decimals = {name: decimals for name in columns if name not in _COUNTS}
+        decimals = {name: decimals for name in columns if name not in counts}
     for name, places in decimals.items():
         if name not in columns:
             raise ValueError(f"decimals names {name!r}, but the columns are {columns}")

@@ -19,7 +19,7 @@ from leapfit.arrays.source import ChangeTest, RowSource
 from leapfit.formula import Dataset, Design, open_frame, read_formula
 from leapfit.formula.terms import names_in
 from leapfit.formula.values import Mask
-from leapfit.model import FormulaFit
+from leapfit.model import FormulaFit, classical_model
 from leapfit.model.fitting import Options, check_contrasts, fit_formula
 from leapfit.model.source import DesignSource
 from leapfit.model.storage import design_from_state, design_state
@@ -102,6 +102,7 @@ class Problem:
 
         given = {name: value for name, value in arguments.items() if value is not None}
         if isinstance(model, FormulaFit):
+            classical_model(model, "subset selection (regsubsets, all_subsets, cv_subsets and the like)")
             if given or data is not None:
                 model = model.update(data=data, **given)
             old = model.options
