@@ -39,6 +39,7 @@ R_SETUP = f"""
 d$g <- factor(d$g); X <- as.matrix(d[1:{COLUMNS}]); A <- cbind(1, X); y <- d$y
 f <- {NUMBERS}; m <- lm(f, d); small <- lm(y ~ x1, d)
 crossed <- lm({GROUPS}, d); one_way <- aov(y ~ g, d)
+positive <- update(m, abs(y) + 1 ~ ., y = TRUE)
 """
 
 
@@ -132,6 +133,9 @@ def frames(d: Data) -> Iterator[Case]:
     yield case("weights", NUMBERS, d.frame, "w")
     yield case("missing values", "y ~ x1 + holes + g", d.frame)
     yield case("expressions", "y ~ poly(x1, 3) + log(w) + I(x2^2) + scale(x3)", d.frame)
+    for spline in ("bs(x1, df = 6)", "ns(x1, df = 4)"):
+        r = R(f"lm(y ~ {spline}, d)", "coef(result)", "splines")
+        yield Case(f"lm, {spline}", partial(lf.lm, f"y ~ {spline}", d.frame), r, coef)
 
 
 def of_models(d: Data) -> Iterator[Case]:
@@ -171,6 +175,14 @@ def of_models(d: Data) -> Iterator[Case]:
     yield case("vif", lf.vif, R("vif(m)", package="car"), lambda table: table["VIF"])
     yield case("partial_cor", lf.partial_cor, R("ols_correlations(m)", "result$Partial", "olsrr"))
     yield case("bptest", lf.bptest, R("bptest(m)", "result$statistic", "lmtest"), statistic)
+    chosen = R("bptest(m, ~ w + g, data = d)", "result$statistic", "lmtest")
+    yield case("bptest, chosen variables", partial(lf.bptest, variance="~ w + g"), chosen, statistic)
+    yield case("dwtest", lf.dwtest, R("dwtest(m)", "result$statistic", "lmtest"), statistic)
+    by_term = R("predict(m, d, type = 'terms')", rows)
+    yield case("predict_terms", lambda m: m.predict_terms(frame), by_term)
+    profile = R("boxcox(positive, -20:20 / 10, plotit = FALSE)", "result$y", "MASS")
+    powers, positive = np.arange(-20, 21) / 10, lf.lm(f"abs(y) + 1 ~{NUMBERS.partition('~')[2]}", frame)
+    yield Case("boxcox", partial(lf.boxcox, positive, powers), profile, column("loglik"))
     outliers = R("outlierTest(m)", "result$rstudent", "car")
     yield case("outlier_test", lf.outlier_test, outliers, column("rstudent"))
     yield case("step", partial(lf.step, trace=False), R("step(m, trace = 0)", "coef(result)"), coef)
@@ -235,6 +247,10 @@ def selection(d: Data) -> Iterator[Case]:
     best = partial(lf.regsubsets, NUMBERS, d.frame)
     yield Case("regsubsets, table", lambda: best().table["rss"], search)
     yield Case("regsubsets, by column", lambda: best(by="column"), search, lambda found: found.rss)
+    columns = f"b <- coef(regsubsets(f, d, nvmax = {COLUMNS}), 1:{COLUMNS})"
+    predicted = f"{columns}; M <- model.matrix(f, d); sapply(b, function(b) M[, names(b)] %*% b)"
+    with_search = R(predicted, "t(result)", "leaps")
+    yield Case("regsubsets, predict", lambda: best().predict(d.frame), with_search, np.ravel)
     every = R(f"summary(regsubsets(f, d, nvmax = {COLUMNS}, nbest = 35))", "result$rss", "leaps")
     yield Case("all_subsets", lambda: lf.all_subsets(NUMBERS, d.frame).table["rss"], every)
     fold = "{ i <- d$g == g; s <- regsubsets(X[!i, ], y[!i]); b <- coef(s, 1:7)"

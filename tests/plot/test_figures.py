@@ -372,7 +372,8 @@ def test_constant_leverage_is_drawn_by_factor_levels():
     m = lf.lm("y ~ g + h", data)
     ax = m.plot().axes[3]
     cells = np.tile([3, 0], 9) + np.repeat([0, 1, 2], 6)
-    assert_allclose(drawn(ax, "points")[0], np.column_stack([cells, m.rstandard()]))
+    assert_allclose(drawn(ax, "points")[0][:, 0], cells, atol=0.2)
+    assert_allclose(drawn(plot.leverage(m, jitter=0), "points")[0], np.column_stack([cells, m.rstandard()]))
     assert [(tick.get_position()[0], tick.get_text()) for tick in ax.get_xticklabels()] == [
         (1, "a"),
         (4, "b"),
@@ -398,3 +399,60 @@ def test_columns_named_by_integers(cars):
         assert_allclose(drawn(ax, "points")[0][:, 0], cars.wt)
     assert plot.fit(m, 1, by=2).get_legend().get_title().get_text() == "2"
     assert plot.interaction(m, 0, 2).get_xlabel() == "0"
+
+
+def test_partial_residuals(cars):
+    m = lf.lm("mpg ~ log(hp) + ns(wt, 3) + g + qsec * drat", cars)
+    line, spline, factor = plot.partial_residuals(m).axes
+    parts, rows = m.predict_terms(), cars.loc[m.row_labels]
+    for ax, term, x in [(line, "log(hp)", np.log(rows.hp)), (spline, "ns(wt, 3)", rows.wt)]:
+        assert_allclose(drawn(ax, "points")[0].T, [x, parts[term] + m.residuals])
+        assert_allclose(np.interp(x, *drawn(ax, "fit")[0].T), parts[term])
+        residual_curve = drawn(plot.residuals(m, ax.get_xlabel()), "smooth")[0]
+        gap = drawn(ax, "smooth")[0] - drawn(ax, "fit")[0]
+        assert_allclose(gap[:, 1], np.interp(drawn(ax, "fit")[0][:, 0], *residual_curve.T))
+    assert_allclose(drawn(factor, "points")[0][:, 0], rows.am, atol=0.2)
+    heights = [segment[0, 1] for segment in collection(factor, "fit").get_segments()]
+    assert_allclose(np.diff(heights), m.coef["gm"])
+    with pytest.raises(ValueError, match="qsec is part of an interaction"):
+        plot.partial_residual(m, "qsec")
+    with pytest.raises(ValueError, match="not a term of the model"):
+        plot.partial_residuals(m, ["wt"])
+
+
+def test_the_box_cox_profile(m):
+    found, ax = lf.boxcox(m), plot.boxcox(m)
+    x, y = drawn(ax, "profile")[0].T
+    assert x[y.argmax()] == drawn(ax, "estimate")[0][0, 0] == found.estimate
+    assert_allclose(y, lf.boxcox(m, x)["loglik"], atol=0.02)
+    assert tuple(line[0, 0] for line in drawn(ax, "limit")) == found.conf_int
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda m, **style: plot.fit(m, "g", by="h", **style),
+        lambda m, **style: plot.fits([m], "g", **style),
+        lambda m, **style: plot.residuals(m, "g", **style),
+        lambda m, **style: plot.partial_residual(m, "g", **style),
+        lambda m, **style: m.plot(**style).axes[0],
+        lambda m, **style: m.plot(**style).axes[2],
+    ],
+)
+def test_many_rows_are_faint_and_levels_are_spread_unless_the_user_says(draw):
+    rng = np.random.default_rng(0)
+    d = {"g": rng.choice(list("abc"), 2000), "h": rng.choice(list("st"), 2000), "y": rng.normal(size=2000)}
+    m = lf.lm("y ~ g", d)
+    usual, again, plain = (
+        next(line for line in draw(m, **style).lines if line.get_label() == "_points")
+        for style in ({}, {}, {"alpha": 0.9, "jitter": 0})
+    )
+    assert usual.get_alpha() < 0.5 < plain.get_alpha() == 0.9
+    levels, moved = np.unique(plain.get_xdata()), np.abs(usual.get_xdata() - plain.get_xdata())
+    assert len(levels) == 3
+    assert 0.19 < moved.max() / np.diff(levels).min() <= 0.2
+    assert_allclose(usual.get_ydata(), plain.get_ydata())
+    assert_allclose(usual.get_xdata(), again.get_xdata())
+    for argument in ("alpha", "jitter"):
+        with pytest.raises(ValueError, match=argument):
+            draw(m, **{argument: -1})

@@ -52,6 +52,7 @@ def test_coef_and_predict_are_those_of_each_model(formula, options):
         ("g * x + I(z > 0):x", None),
         ("0 + g + rank + g:rank", None),
         ("poly(x, 2) * g + ns(z, 4)", "sum"),
+        ("rank * x", {"rank": {"low": [-1, 0.5, 0.5], "high": [0, -1 / 3, 1 / 3]}}),
         ("C(g, base = 2) + C(factor(k), helmert)", None),
     ],
 )
@@ -63,7 +64,8 @@ def test_the_formula_of_some_columns_can_be_fitted_again(terms, contrasts):
         lf.regsubsets(models[-2].update(f". ~ . + ({models[-2].terms[-1]}):rank"), by="column").model(4)
     )
     for model in models:
-        again = pickle.loads(pickle.dumps(lf.lm(model.formula, d, contrasts=contrasts)))
+        own = contrasts if model.design.factors else None
+        again = pickle.loads(pickle.dumps(lf.lm(model.formula, d, contrasts=own)))
         assert_allclose(again.coef, model.coef)
         assert_allclose(again.predict(new), model.predict(new))
 

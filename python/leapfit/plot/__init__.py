@@ -16,10 +16,12 @@ from leapfit.plot.marginal_means import means
 from leapfit.plot.pairs import scatter, scatter_matrix
 from leapfit.plot.selection import criteria, criterion, cv_error, step_path, subset_map
 from leapfit.plot.squares import variation
+from leapfit.plot.transformations import boxcox, partial_residual, partial_residuals
 
 __all__ = [
     "added_variable",
     "added_variables",
+    "boxcox",
     "cooks_distance",
     "criteria",
     "criterion",
@@ -34,6 +36,8 @@ __all__ = [
     "interaction",
     "leverage",
     "means",
+    "partial_residual",
+    "partial_residuals",
     "plane",
     "qq",
     "residual_panels",

@@ -108,6 +108,8 @@ def legend(ax: Axes, entries: Sequence[tuple[Any, str]], title: str | None = Non
         handlelength=3,
         **(place if beside else {"loc": "best"}),
     )
+    for sample in box.get_lines():  # faint points need a marker that can be told apart
+        sample.set_alpha(1)
     for text, name in zip(box.get_texts(), names, strict=True):
         text.set(text=wrapped(name, 24), **LITERAL)
     if title is not None:

@@ -93,7 +93,7 @@ class _Bands:
             elif kind == "confidence":
                 ax.fill_between(places, low, high, linewidth=0, alpha=_SHADE, **style)
             elif x.levels:
-                ax.vlines(places, low, high, **_DOTTED, **style)
+                ax.vlines(places, low, high, **_DOTTED, **style | marks.outlined(ax))
             else:
                 ax.plot(places, low, places, high, **_DOTTED, **style | marks.outlined(ax))
 
@@ -131,6 +131,8 @@ def fit(
     fitted: bool = False,
     segments: bool = False,
     origin: bool = False,
+    alpha: float | None = None,
+    jitter: float | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the response against a column, with the fitted line or curve.
@@ -155,6 +157,11 @@ def fit(
         Whether to mark each row's fitted value, and to join it to the response.
     origin : bool
         Whether to draw axes through 0.
+    alpha : float, optional
+        The points' opacity, from 0 to 1. By default it falls as they grow in number.
+    jitter : float, optional
+        How far points may move sideways, as a share of the least gap between values. The default is 0.2 on
+        a factor's axis, and otherwise 0.
     ax : Axes, optional
     """
     y_name, y = response(model)
@@ -165,7 +172,8 @@ def fit(
     looks = styles(len(groups.levels) if groups else 1, f"by={by!r}")
     bands = _Bands(surface, interval, level, weight)
     grid = _grid([model], across, origin)
-    places = across.place(across.values)
+    places = marks.jittered(across.place(across.values), jitter, are_levels=bool(across.levels))
+    alpha = marks.opacity(alpha, len(y))
     own = counted(model, model.fitted)
     ax = axes(ax)
     if segments:
@@ -175,21 +183,25 @@ def fit(
     if groups:
         for code, (name, look) in enumerate(zip(groups.levels, looks, strict=True)):
             inside = groups.values == code
-            handle: Any = marks.points(ax, places[inside], y[inside], color=look.color, marker=look.marker)
+            handle: Any = marks.points(
+                ax, places[inside], y[inside], alpha=alpha, color=look.color, marker=look.marker
+            )
             if by in surface.used:
                 values = [grid, np.full(len(grid), code)]
                 handle = handle, _line(ax, across, grid, surface(*values), look)
                 bands.draw(ax, across, values, look.color)
             entries.append((handle, name))
     else:
-        marks.points(ax, places, y)
+        marks.points(ax, places, y, alpha=alpha)
     if by not in surface.used:
         values = [grid, np.zeros(len(grid))] if groups else [grid]
         look = Style(GREY if groups else BLUE, "s", "none" if across.levels else "-")
         _line(ax, across, grid, surface(*values), look)
         bands.draw(ax, across, values, look.color)
     if fitted:
-        entries.append((marks.points(ax, places, own, color=BLUE, marker="x", label="_fitted"), "Fitted"))
+        entries.append(
+            (marks.points(ax, places, own, alpha=alpha, color=BLUE, marker="x", label="_fitted"), "Fitted")
+        )
     if entries := entries + bands.entries(GREY if groups else BLUE):
         legend(ax, entries, by)
     return _finish(ax, across, y_name, surface.caption, origin)
@@ -203,7 +215,15 @@ def _named(models: Models) -> list[tuple[str, FormulaFit]]:
     return [(checked_model(model).formula, model) for model in models]
 
 
-def fits(models: Models, x: str | None = None, *, origin: bool = False, ax: Axes | None = None) -> Axes:
+def fits(
+    models: Models,
+    x: str | None = None,
+    *,
+    origin: bool = False,
+    alpha: float | None = None,
+    jitter: float | None = None,
+    ax: Axes | None = None,
+) -> Axes:
     """Draw several fits of one response on the first one's data.
 
     `models` is a list, or a dict whose keys go in the legend. The other parameters are those of `fit`.
@@ -218,8 +238,9 @@ def fits(models: Models, x: str | None = None, *, origin: bool = False, ax: Axes
     grid = _grid(every, across, origin)
     looks = styles(len(every), "models")
     surfaces = [Surface(model, [across], None) for model in every]
+    places = marks.jittered(across.place(across.values), jitter, are_levels=bool(across.levels))
     ax = axes(ax)
-    marks.points(ax, across.place(across.values), y)
+    marks.points(ax, places, y, alpha=alpha)
     lines = [
         _line(ax, across, grid, surface(grid), look) for surface, look in zip(surfaces, looks, strict=True)
     ]
@@ -293,12 +314,13 @@ def plane(
     x2: str | None = None,
     *,
     at: Mapping[str, Any] | None = None,
+    alpha: float | None = None,
     ax: Any = None,
 ) -> Any:
     """Draw the response against two columns in 3-D, with the fitted plane or surface.
 
     Rows above the surface are filled and those below it open. `x1` and `x2` default to the model's first
-    numeric columns, `at` is as for `fit`, and `ax` must have ``projection="3d"``.
+    numeric columns, `at` and `alpha` are as for `fit`, and `ax` must have ``projection="3d"``.
     """
     if ax is not None and getattr(ax, "name", "") != "3d":
         raise TypeError('ax must be an Axes with projection="3d"')
@@ -307,6 +329,7 @@ def plane(
     surface = Surface(model, [first, second], at)
     y_name, y = response(model)
     u, v = np.meshgrid(first.grid(_MESH), second.grid(_MESH))
+    alpha = marks.opacity(alpha, len(y))
     mesh = surface(u.ravel(), v.ravel()).reshape(u.shape)
     rows = marks.visible_rows([first.values, second.values, y], cells=_CELLS_3D)
     y, below = y[rows], surface(first.values[rows], second.values[rows])
@@ -320,7 +343,7 @@ def plane(
         drops = (np.c_[top, bottom, gaps].ravel() for top, bottom in ((a, a), (b, b), (y, below)))
         ax.plot(*drops, color=GREY, linewidth=0.6, label="_segments")
     for side, fill in ((~(y < below), "full"), (y < below, "none")):
-        marks.points(ax, a[side], b[side], y[side], cells=_CELLS_3D, fillstyle=fill)
+        marks.points(ax, a[side], b[side], y[side], cells=_CELLS_3D, alpha=alpha, fillstyle=fill)
     name_axes(ax, first.name, second.name, surface.caption)
     ax.set_zlabel(wrapped(y_name), labelpad=8, **LITERAL)
     ax.locator_params(nbins=5)

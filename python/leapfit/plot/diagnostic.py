@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -14,16 +15,14 @@ from leapfit._arguments import as_list
 from leapfit.formula.values import Categorical, Floats
 from leapfit.model import FormulaFit, checked_model
 from leapfit.model.grid import counted
-from leapfit.plot.canvas import BLUE, GREY, RED, AnyFigure, axes, chosen, name_axes, panels
-from leapfit.plot.lowess import lowess
-from leapfit.plot.marks import label_rows, largest, outlined, points, reference_line
+from leapfit.plot.canvas import BLUE, GREY, AnyFigure, axes, chosen, name_axes, panels
+from leapfit.plot.marks import jittered, label_rows, largest, points, reference_line, smooth_curve
 from leapfit.plot.variables import Variable, mark_levels, predictor_columns
 
 Kind = Literal["raw", "standardized", "studentized"]
 
 _COOK_LEVELS = (0.5, 1.0)
 _MOST_DIVIDERS = 26
-_ROUNDING = 1e-13  # a relative spread of x that is only rounding, and gets no smooth curve
 _SAME_LEVERAGE = 1e-10  # the relative spread within which a design is balanced
 _FULL_LEVERAGE = 1 - 1e-9  # counts as 1
 
@@ -39,10 +38,10 @@ def _residuals(model: FormulaFit, kind: Kind) -> tuple[str, Floats]:
     return name, counted(model, compute())
 
 
-def _smooth(ax: Axes, x: Floats, y: Floats) -> None:
-    x, y = lowess(x, y)
-    if len(x) > 1 and np.ptp(x) > _ROUNDING * np.abs(x).max():
-        ax.plot(x, y, color=RED, linewidth=1.5, label="_smooth", **outlined(ax))
+def _has_only_factors(model: FormulaFit) -> bool:
+    """Then the rows of one combination of levels share their fitted value."""
+    design = model.design
+    return 0 < len(design.factors) == len(design.variables) and design.offset is None
 
 
 def residuals(
@@ -52,6 +51,8 @@ def residuals(
     kind: Kind = "raw",
     smooth: bool = True,
     labels: int = 3,
+    alpha: float | None = None,
+    jitter: float | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the residuals against the fitted values, a variable or the order of the rows.
@@ -68,6 +69,11 @@ def residuals(
         Whether to add a lowess curve.
     labels : int
         How many of the largest residuals to label by index.
+    alpha : float, optional
+        The points' opacity, from 0 to 1. By default it falls as they grow in number.
+    jitter : float, optional
+        How far points may move sideways, as a share of the least gap between values. The default is 0.2 on
+        a factor's axis and for the fitted values of factors alone, and otherwise 0.
     ax : Axes, optional
     """
     name, y = _residuals(model, kind)
@@ -80,12 +86,14 @@ def residuals(
         variable = Variable(model, against)
         x_name, x = variable.name, variable.place(variable.values)
     extreme = largest(np.abs(y), labels)
+    are_levels = bool(variable and variable.levels)
+    shown = jittered(x, jitter, are_levels=_has_only_factors(model) if against is None else are_levels)
     ax = axes(ax)
     reference_line(ax)
-    points(ax, x, y)
-    if smooth and not (variable and variable.levels):
-        _smooth(ax, x, y)
-    label_rows(ax, x, y, model.row_labels, extreme)
+    points(ax, shown, y, alpha=alpha)
+    if smooth and not are_levels:
+        smooth_curve(ax, x, y)
+    label_rows(ax, shown, y, model.row_labels, extreme)
     name_axes(ax, x_name, name)
     if variable:
         variable.mark(ax.xaxis)
@@ -94,7 +102,14 @@ def residuals(
     return ax
 
 
-def qq(model: FormulaFit, *, kind: Kind = "standardized", labels: int = 3, ax: Axes | None = None) -> Axes:
+def qq(
+    model: FormulaFit,
+    *,
+    kind: Kind = "standardized",
+    labels: int = 3,
+    alpha: float | None = None,
+    ax: Axes | None = None,
+) -> Axes:
     """Draw the sorted residuals against normal quantiles, with a line through the quartiles.
 
     The parameters are those of `residuals`.
@@ -107,7 +122,7 @@ def qq(model: FormulaFit, *, kind: Kind = "standardized", labels: int = 3, ax: A
     x = np.full(len(y), np.nan)
     x[order] = ndtri((np.arange(1, n + 1) - trim) / (n + 1 - 2 * trim))
     ax = axes(ax)
-    points(ax, x, y)
+    points(ax, x, y, alpha=1 if alpha is None else alpha)  # the few points of the tails matter most
     if n:
         low, high = np.quantile(y[order], [0.25, 0.75])
         ends = x[order[[0, -1]]]
@@ -118,26 +133,41 @@ def qq(model: FormulaFit, *, kind: Kind = "standardized", labels: int = 3, ax: A
     return ax
 
 
-def scale_location(model: FormulaFit, *, labels: int = 3, ax: Axes | None = None) -> Axes:
+def scale_location(
+    model: FormulaFit,
+    *,
+    labels: int = 3,
+    alpha: float | None = None,
+    jitter: float | None = None,
+    ax: Axes | None = None,
+) -> Axes:
     """Draw the root of each absolute standardized residual against the fitted value, with a lowess curve."""
     y = np.sqrt(np.abs(_residuals(model, "standardized")[1]))
     x = counted(model, model.fitted)
     extreme = largest(y, labels)
+    shown = jittered(x, jitter, are_levels=_has_only_factors(model))
     ax = axes(ax)
-    points(ax, x, y)
-    _smooth(ax, x, y)
-    label_rows(ax, x, y, model.row_labels, extreme)
+    points(ax, shown, y, alpha=alpha)
+    smooth_curve(ax, x, y)
+    label_rows(ax, shown, y, model.row_labels, extreme)
     ax.set_ylim(bottom=0)
     name_axes(ax, "Fitted values", "√|Standardized residuals|")
     return ax
 
 
-def leverage(model: FormulaFit, *, labels: int = 3, ax: Axes | None = None) -> Axes:
+def leverage(
+    model: FormulaFit,
+    *,
+    labels: int = 3,
+    alpha: float | None = None,
+    jitter: float | None = None,
+    ax: Axes | None = None,
+) -> Axes:
     """Draw the standardized residuals against leverage, with contours where Cook's distance is 0.5 and 1.
 
     The rows of largest Cook's distance are labelled. A row of leverage 1 has no such residual, and is counted
     under the axis. Where leverage is constant, as in a balanced design, the axis has the combinations of the
-    model's factors instead.
+    model's factors instead, and `jitter` applies to those.
     """
     name, y = _residuals(model, "standardized")
     x = model.fit.hatvalues()
@@ -145,9 +175,9 @@ def leverage(model: FormulaFit, *, labels: int = 3, ax: Axes | None = None) -> A
     ax = axes(ax)
     reference_line(ax)
     if _is_balanced(model):
-        return _by_levels(model, name, y, extreme, ax)
-    points(ax, x, y)
-    _smooth(ax, x, y)
+        return _by_levels(model, name, y, extreme, alpha, jitter, ax)
+    points(ax, x, y, alpha=alpha)
+    smooth_curve(ax, x, y)
     right = 1.08 * (x[np.isfinite(y)].max(initial=0) or 1)
     ax.set_xlim(0, right)
     label_rows(ax, x, y, model.row_labels, extreme)
@@ -188,7 +218,9 @@ def _is_balanced(model: FormulaFit) -> bool:
     return bool(model.design.factors and model.df_residual and most - least < _SAME_LEVERAGE * most)
 
 
-def _by_levels(model: FormulaFit, name: str, y: Floats, extreme: Any, ax: Axes) -> Axes:
+def _by_levels(
+    model: FormulaFit, name: str, y: Floats, extreme: Any, alpha: float | None, jitter: float | None, ax: Axes
+) -> Axes:
     """A column of residuals for each combination of levels that occurs, grouped by the first factor."""
     design = model.design
     factors = [value for value in design.variables.values() if isinstance(value, Categorical)]
@@ -197,8 +229,9 @@ def _by_levels(model: FormulaFit, name: str, y: Floats, extreme: Any, ax: Axes) 
         cell = np.unique(cell * len(factor.levels) + factor.codes, return_inverse=True)[1]
     last = np.zeros(len(factors[0].levels))  # the last cell of each level
     np.maximum.at(last, factors[0].codes, cell)
-    edges, x = np.append(-1, last) + 0.5, cell.astype(np.float64)
-    points(ax, x, y)
+    edges = np.append(-1, last) + 0.5
+    x = jittered(cell.astype(np.float64), jitter, are_levels=True)
+    points(ax, x, y, alpha=alpha)
     if len(edges) <= _MOST_DIVIDERS:
         for edge in edges[1:-1]:
             ax.axvline(edge, color=GREY, linewidth=0.8, linestyle="--", label="_divider")
@@ -209,14 +242,27 @@ def _by_levels(model: FormulaFit, name: str, y: Floats, extreme: Any, ax: Axes) 
     return ax
 
 
-def diagnostics(model: FormulaFit, *, labels: int = 3, fig: AnyFigure | None = None) -> AnyFigure:
+def diagnostics(
+    model: FormulaFit,
+    *,
+    labels: int = 3,
+    alpha: float | None = None,
+    jitter: float | None = None,
+    fig: AnyFigure | None = None,
+) -> AnyFigure:
     """Draw R's four panels: `residuals`, `qq`, `scale_location` and `leverage`. This is `Model.plot`."""
     checked_model(model)
     fig, grid = panels(fig, 4, "")
     last = "Constant Leverage: Residuals vs Levels" if _is_balanced(model) else "Residuals vs Leverage"
     titles = ("Residuals vs Fitted", "Q-Q Residuals", "Scale-Location", last)
-    for ax, draw, title in zip(grid, (residuals, qq, scale_location, leverage), titles, strict=True):
-        draw(model, labels=labels, ax=ax).set_title(title, fontsize="medium")
+    figures: list[Callable[..., Axes]] = [
+        partial(residuals, jitter=jitter),
+        qq,
+        partial(scale_location, jitter=jitter),
+        partial(leverage, jitter=jitter),
+    ]
+    for ax, draw, title in zip(grid, figures, titles, strict=True):
+        draw(model, labels=labels, alpha=alpha, ax=ax).set_title(title, fontsize="medium")
     return fig
 
 
@@ -227,6 +273,8 @@ def residual_panels(
     kind: Kind = "studentized",
     smooth: bool = False,
     labels: int = 3,
+    alpha: float | None = None,
+    jitter: float | None = None,
     fig: AnyFigure | None = None,
 ) -> AnyFigure:
     """Draw a Q-Q plot, then the residuals against the fitted values, the row and each of `against`.
@@ -235,7 +283,7 @@ def residual_panels(
     """
     names = predictor_columns(model) if against is None else as_list(against)
     fig, grid = panels(fig, 3 + len(names), "against")
-    qq(model, kind=kind, labels=labels, ax=grid[0])
+    qq(model, kind=kind, labels=labels, alpha=alpha, ax=grid[0])
     for ax, name in zip(grid[1:], [None, "row", *names], strict=True):
-        residuals(model, name, kind=kind, smooth=smooth, labels=labels, ax=ax)
+        residuals(model, name, kind=kind, smooth=smooth, labels=labels, alpha=alpha, jitter=jitter, ax=ax)
     return fig

@@ -56,7 +56,7 @@ def _stems(
         runs = np.array_split(rows, _MOST_STEMS)
         rows = np.unique([run[[y[run].argmin(), y[run].argmax()]] for run in runs])
     ax.vlines(x[rows], 0, y[rows], color=BLUE, linewidth=0.8, label="_stems")
-    points(ax, x, y, color=BLUE)
+    points(ax, x, y, alpha=1, color=BLUE)
     reference_line(ax)
     if math.isfinite(threshold):
         for height in (threshold, -threshold)[: 1 + signed]:
@@ -149,7 +149,14 @@ def dfbetas(
     return fig
 
 
-def added_variable(model: FormulaFit, coefficient: str, *, labels: int = 3, ax: Axes | None = None) -> Axes:
+def added_variable(
+    model: FormulaFit,
+    coefficient: str,
+    *,
+    labels: int = 3,
+    alpha: float | None = None,
+    ax: Axes | None = None,
+) -> Axes:
     """Draw the response against one column of the model matrix, each less its fit on the other columns.
 
     The line's slope is the coefficient, and the residuals from it are the model's.
@@ -161,13 +168,15 @@ def added_variable(model: FormulaFit, coefficient: str, *, labels: int = 3, ax: 
         A name in ``model.coef``.
     labels : int
         How many of the rows that move the coefficient most to label.
+    alpha : float, optional
+        The points' opacity, from 0 to 1. By default it falls as they grow in number.
     ax : Axes, optional
     """
     [j] = _positions(model, [coefficient])
-    return _added_variable(model, j, labels, ax)
+    return _added_variable(model, j, labels, alpha, ax)
 
 
-def _added_variable(model: FormulaFit, j: int, labels: int, ax: Axes | None) -> Axes:
+def _added_variable(model: FormulaFit, j: int, labels: int, alpha: float | None, ax: Axes | None) -> Axes:
     design, fit = model.design, model.fit
     y_name, _ = response(model)
     columns, n = [Column()] * design.intercept + model._source.columns().columns, design.sample.n_rows
@@ -185,7 +194,7 @@ def _added_variable(model: FormulaFit, j: int, labels: int, ax: Axes | None) -> 
     extreme = largest(np.abs(pull), labels)
     ax = axes(ax)
     marks.zero_lines(ax, "--")
-    points(ax, x, y)
+    points(ax, x, y, alpha=alpha)
     ends = np.array([x[~np.isnan(y)].min(), x[~np.isnan(y)].max()])
     ax.plot(ends, fit.coef[j] * ends, color=BLUE, label="_fit", **outlined(ax))
     label_rows(ax, x, y, model.row_labels, extreme)
@@ -198,11 +207,12 @@ def added_variables(
     coefficients: Sequence[str] | None = None,
     *,
     labels: int = 3,
+    alpha: float | None = None,
     fig: AnyFigure | None = None,
 ) -> AnyFigure:
     """Draw an `added_variable` panel for each of `coefficients`, or for all but the intercept."""
     positions = _positions(model, coefficients, checked_model(model).intercept)
     fig, grid = panels(fig, len(positions), "coefficients")
     for ax, j in zip(grid, positions, strict=True):
-        _added_variable(model, j, labels, ax)
+        _added_variable(model, j, labels, alpha, ax)
     return fig

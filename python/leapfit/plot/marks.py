@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from itertools import product
 from typing import Any
@@ -15,14 +16,19 @@ from matplotlib.patheffects import withStroke
 from matplotlib.text import Annotation, Text
 from matplotlib.transforms import Bbox
 
-from leapfit._arguments import as_count
+from leapfit._arguments import as_count, checked_number
 from leapfit.formula.values import Floats, Positions
-from leapfit.plot.canvas import GREY, LITERAL, REFERENCE
+from leapfit.plot.canvas import GREY, LITERAL, RED, REFERENCE
+from leapfit.plot.lowess import lowess
 
 ALL_DRAWN = 10_000  # rows
 FEW_POINTS = 300  # which get large markers
 _DENSE = 1_000  # points, over which a line needs an outline
 _MOST_VECTOR_POINTS = 3_000  # more are stored as pixels in a PDF or SVG
+_FAINTEST = 0.35  # the opacity at which a lone outlier still shows
+_UNDER_LINES = 1.8  # a z-order below that of lines
+_LEVEL_JITTER = 0.2  # to each side, where levels are 1 apart
+_ROUNDING = 1e-13  # a relative spread of x that is only rounding, and gets no smooth curve
 _LONGEST_LABEL = 24
 _DIRECTIONS = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)])
 _DISTANCES = (3.5, 12, 24, 38)  # of a label from its point, in printer's points
@@ -50,15 +56,43 @@ def visible_rows(coordinates: Sequence[Floats], cells: int = 300) -> Positions:
     return np.unique(np.concatenate([*kept, occupant[occupant >= 0]]))
 
 
-def points(ax: Axes, *coordinates: Floats, cells: int = 300, **style: Any) -> Line2D:
-    """A scatter of open markers, smaller if they are many."""
+def opacity(alpha: float | None, count: int) -> float:
+    """The user's `alpha`, or else one that falls as a panel's points grow in number."""
+    if alpha is None:
+        return max(math.sqrt(FEW_POINTS / max(count, FEW_POINTS)), _FAINTEST)
+    if not 0 <= checked_number("alpha", alpha) <= 1:
+        raise ValueError(f"alpha must be from 0 to 1, not {alpha!r}")
+    return float(alpha)
+
+
+def jittered(x: Floats, jitter: float | None, *, are_levels: bool) -> Floats:
+    """Positions moved sideways by up to `jitter` times the least gap between them, the same way each time.
+
+    By default only the levels of a factor are moved.
+    """
+    if jitter is None:
+        jitter = _LEVEL_JITTER if are_levels else 0
+    elif checked_number("jitter", jitter) < 0:
+        raise ValueError(f"jitter must be at least 0, not {jitter!r}")
+    if not jitter:
+        return x
+    gaps = np.diff(np.unique(x[np.isfinite(x)]))
+    reach = jitter * float(np.min(gaps) if len(gaps) else 1)
+    return x + np.random.default_rng(0).uniform(-reach, reach, len(x))
+
+
+def points(
+    ax: Axes, *coordinates: Floats, cells: int = 300, alpha: float | None = None, **style: Any
+) -> Line2D:
+    """A scatter of open markers, smaller and fainter if they are many."""
     rows = visible_rows(coordinates, cells)
     size = 4.5 if len(coordinates[0]) <= FEW_POINTS else 3
     usual: dict[str, Any] = {"color": GREY, "marker": "o", "fillstyle": "none", "label": "_points"}
-    usual |= {"markersize": size, "markeredgewidth": size / 5}
+    usual |= {"markersize": size, "markeredgewidth": size / 5, "zorder": _UNDER_LINES}
     [line] = ax.plot(
         *(values[rows] for values in coordinates),
         linestyle="none",
+        alpha=opacity(alpha, len(coordinates[0])),
         rasterized=len(rows) > _MOST_VECTOR_POINTS,
         **usual | style,
     )
@@ -70,6 +104,15 @@ def outlined(ax: Axes) -> dict[str, Any]:
     if sum(np.size(line.get_xdata()) for line in ax.lines if line.get_label() == "_points") < _DENSE:
         return {}
     return {"path_effects": [withStroke(linewidth=3, foreground=ax.get_facecolor())], "zorder": 2.8}
+
+
+def smooth_curve(ax: Axes, x: Floats, y: Floats, base: tuple[Floats, Floats] | None = None) -> None:
+    """A lowess curve of y, added to the curve through the corners `base` if that is given."""
+    x, y = lowess(x, y)
+    if len(x) > 1 and np.ptp(x) > _ROUNDING * np.abs(x).max():
+        if base is not None:
+            x, y = base[0], base[1] + np.interp(base[0], x, y)
+        ax.plot(x, y, color=RED, linewidth=1.5, label="_smooth", **outlined(ax))
 
 
 def reference_line(ax: Axes, y: float = 0) -> None:

@@ -14,7 +14,7 @@ from leapfit.formula import Frame, open_frame
 from leapfit.formula.sample import vector
 from leapfit.formula.values import Floats
 from leapfit.plot.canvas import BLUE, LITERAL, AnyFigure, axes, figure, legend, name_axes, styles, wrapped
-from leapfit.plot.marks import label_rows, points
+from leapfit.plot.marks import label_rows, opacity, points
 
 _MOST_COLUMNS = 12
 _MOST_ROOMY = 6  # columns; more get small markers and upright numbers
@@ -36,14 +36,17 @@ def _numeric_names(frame: Frame) -> list[str]:
     return list(filter(is_numeric, frame.names))
 
 
-def scatter(data: Any, y: str, x: Sequence[str], *, ax: Axes | None = None) -> Axes:
+def scatter(
+    data: Any, y: str, x: Sequence[str], *, alpha: float | None = None, ax: Axes | None = None
+) -> Axes:
     """Draw the column `y` against each of the columns `x`, which share a scale, with a marker for each."""
     frame = open_frame(data)
     [response], columns = _numbers(frame, [y]).values(), _numbers(frame, x)
     looks = styles(len(columns), "x")
+    alpha = opacity(alpha, frame.n_rows * len(columns))
     ax = axes(ax)
     entries = [
-        (points(ax, values, response, color=look.color, marker=look.marker), name)
+        (points(ax, values, response, alpha=alpha, color=look.color, marker=look.marker), name)
         for (name, values), look in zip(columns.items(), looks, strict=True)
     ]
     if len(entries) > 1:
@@ -78,7 +81,12 @@ def _correlation(x: Floats, y: Floats) -> float:
 
 
 def scatter_matrix(
-    data: Any, columns: Sequence[str] | None = None, *, labels: bool = False, fig: AnyFigure | None = None
+    data: Any,
+    columns: Sequence[str] | None = None,
+    *,
+    labels: bool = False,
+    alpha: float | None = None,
+    fig: AnyFigure | None = None,
 ) -> AnyFigure:
     """Draw each pair of columns below the diagonal, densities on it, and Pearson's correlations above it.
 
@@ -90,6 +98,8 @@ def scatter_matrix(
         From 2 to 12 names. The default is all numeric columns.
     labels : bool
         Whether to label the points by index, for up to 100 rows.
+    alpha : float, optional
+        The points' opacity, from 0 to 1. By default it falls as they grow in number.
     fig : Figure, optional
     """
     frame = open_frame(data)
@@ -107,7 +117,14 @@ def scatter_matrix(
     for i, j in product(range(k), repeat=2):
         ax = grid[i, j]
         if i > j:
-            points(ax, values[j], values[i], cells=80, **({"markersize": 2} if k > _MOST_ROOMY else {}))
+            points(
+                ax,
+                values[j],
+                values[i],
+                cells=80,
+                alpha=alpha,
+                **({"markersize": 2} if k > _MOST_ROOMY else {}),
+            )
             if labels:
                 label_rows(ax, values[j], values[i], frame.labels, np.arange(frame.n_rows))
         elif i == j:

@@ -53,7 +53,7 @@ def criterion(found: SubsetModels[Any], name: str = "bic", *, ax: Axes | None = 
     leaders = order[np.unique(found.size[order], return_index=True)[1]]
     ax = axes(ax)
     if len(leaders) < len(found):
-        points(ax, found.size.astype(float), values)
+        points(ax, found.size.astype(float), values, alpha=1)
     ax.plot(found.size[leaders], values[leaders], label="_best", **_LINE)
     title = "" if found.exact.all() else "Not proved best"
     if name not in _ALWAYS_IMPROVE and not np.isnan(scores).all():

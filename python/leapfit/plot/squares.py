@@ -14,7 +14,9 @@ from leapfit.plot.marks import points
 from leapfit.plot.variables import response
 
 
-def variation(model: FormulaFit, *, adjusted: bool = False, ax: Axes | None = None) -> Axes:
+def variation(
+    model: FormulaFit, *, adjusted: bool = False, alpha: float | None = None, ax: Axes | None = None
+) -> Axes:
     """Draw the total, regression and error variances as squares, over the response against its fit.
 
     The squares stand on the sides of a right triangle, so the two smaller add up to the total, and R squared
@@ -26,6 +28,8 @@ def variation(model: FormulaFit, *, adjusted: bool = False, ax: Axes | None = No
     adjusted : bool
         Whether the error is the mean square, which makes the share the adjusted R squared. If that is
         negative, the regression has no square.
+    alpha : float, optional
+        The points' opacity, from 0 to 1. By default it falls as they grow in number.
     ax : Axes, optional
     """
     name, design, fit = response(model)[0], model.design, model.fit
@@ -57,7 +61,7 @@ def variation(model: FormulaFit, *, adjusted: bool = False, ax: Axes | None = No
             zorder=2.5,
         )
         entries.append((ax.add_patch(square), f"{part}: {area:.4g}"))
-    points(ax, fit.fitted, counted(model, model.fit._rows.y))
+    points(ax, fit.fitted, counted(model, model.fit._rows.y), alpha=alpha)
     ax.axline((centre, centre), slope=1, linestyle=":", **REFERENCE)
     ax.set_aspect("equal", adjustable="datalim")
     legend(ax, entries, "Variance")

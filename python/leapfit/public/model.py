@@ -118,11 +118,18 @@ class Model(FormulaFit):
         """Return olsrr's report on the fit."""
         return summaries.regression_report(self)
 
-    def plot(self, *, labels: int = 3, fig: AnyFigure | None = None) -> AnyFigure:
+    def plot(
+        self,
+        *,
+        labels: int = 3,
+        alpha: float | None = None,
+        jitter: float | None = None,
+        fig: AnyFigure | None = None,
+    ) -> AnyFigure:
         """Draw R's four diagnostic panels, with this many extreme rows labelled, and return the figure."""
         from leapfit import plot  # matplotlib is optional, and slow to load
 
-        return plot.diagnostics(self, labels=labels, fig=fig)
+        return plot.diagnostics(self, labels=labels, alpha=alpha, jitter=jitter, fig=fig)
 
     def __repr__(self) -> str:
         return model_text(self)
