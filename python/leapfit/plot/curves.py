@@ -93,7 +93,7 @@ class _Bands:
             elif kind == "confidence":
                 ax.fill_between(places, low, high, linewidth=0, alpha=_SHADE, **style)
             elif x.levels:
-                ax.vlines(places, low, high, **_DOTTED, **style | marks.outlined(ax))
+                ax.vlines(places, low, high, **_DOTTED, **marks.outlined(ax) | style)
             else:
                 ax.plot(places, low, places, high, **_DOTTED, **style | marks.outlined(ax))
 
