@@ -17,12 +17,7 @@ constexpr double kLargestShiftShare = 0.1;
 class Triangulation {
  public:
   Triangulation(const ProjectedProblem& problem, const Indices& columns, bool isolate)
-      : problem_(problem),
-        columns_(columns),
-        isolate_(isolate),
-        work_(problem.unit.rows(), length(columns) + 1) {
-    work_ << problem.unit(Eigen::placeholders::all, columns), problem.response();
-  }
+      : problem_(problem), columns_(columns), isolate_(isolate), work_(problem.with_ridge_rows(columns)) {}
 
   bool finished() const { return next_ == length(columns_) || rank() == work_.rows(); }
   bool took_every_column() const { return next_ == length(columns_); }
@@ -154,15 +149,9 @@ void Triangulation::invert(const StopToken& stop) {
   basis.inverse_gram.diagonal() *= 1 + diagonal_shift(count);
 }
 
-Indices every_column(const ProjectedProblem& problem) {
-  Indices columns(problem.count());
-  std::iota(columns.begin(), columns.end(), 0);
-  return columns;
-}
-
 // The basis with every dependency isolated. It has no inverse if that fails.
 Basis isolated_basis(const ProjectedProblem& problem, const StopToken& stop) {
-  Triangulation qr(problem, every_column(problem), true);
+  Triangulation qr(problem, problem.every_column(), true);
   for (Index step = 1; !qr.finished(); ++step) {
     if (step % kColumnsPerPoll == 0) stop.throw_if_requested();
     qr.take_next_column();
@@ -179,8 +168,14 @@ Basis isolated_basis(const ProjectedProblem& problem, const StopToken& stop) {
 }  // namespace
 
 Basis find_basis(const ProjectedProblem& problem, Index enough, bool invert, const StopToken& stop) {
+  // With a ridge the rank is known, and the floor alone does not repay a QR.
+  if (problem.has_ridge() && (!invert || problem.count() > kMostInverseColumns)) {
+    Basis basis;
+    basis.rank = problem.count();
+    return basis;
+  }
   const bool crowded = problem.count() > problem.free_rows;
-  Triangulation qr(problem, every_column(problem), false);
+  Triangulation qr(problem, problem.every_column(), false);
   for (Index step = 1; !qr.finished() && !(crowded && qr.rank() > enough); ++step) {
     if (step % kColumnsPerPoll == 0) stop.throw_if_requested();
     qr.take_next_column();

@@ -12,6 +12,8 @@ namespace leapfit::search {
 
 // The most columns for which the search keeps H.
 inline constexpr int kMostInverseColumns = 1024;
+// And the most for which it keeps G.
+inline constexpr int kMostGramColumns = 12'000;
 
 // The share by which the diagonal of a Gram matrix is moved. It covers the rounding in the products of unit
 // vectors, and in eliminating up to `count` of them.

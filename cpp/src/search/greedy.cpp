@@ -35,7 +35,7 @@ class Projection {
     std::vector<Member> members;
     for (Index place = 0; place < length(root.terms); ++place)
       members.push_back({root.terms[place], root.width(place)});
-    return {std::move(members), root.unit, root.noise, root.free_rows};
+    return {std::move(members), root.with_ridge_rows(root.every_column()), root.noise, root.free_rows};
   }
 
   const std::vector<Member>& members() const { return members_; }

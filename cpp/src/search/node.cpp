@@ -121,6 +121,7 @@ void Node::build_gram(const ProjectedProblem& problem, const StopToken& stop) {
   const auto columns = problem.unit.leftCols(count);
   MatrixView matrix(gram.matrix, count, count, Eigen::OuterStride<>(stride));
   write_gram(columns, matrix, stop);
+  if (problem.has_ridge()) matrix.diagonal() += problem.ridge.cwiseAbs2();
   matrix.diagonal() *= 1 - shift;
   VectorView(gram.diagonal, count) = matrix.diagonal();
   VectorView(gram.products, count).noalias() = columns.transpose() * problem.response();

@@ -1,6 +1,7 @@
 #include "search/projected_problem.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "pages.hpp"
 
@@ -32,10 +33,8 @@ ProjectedProblem::ProjectedProblem(const SearchSpace& space, const Terms& fixed,
 
   Index most_columns = 0;
   for (const int term : free) most_columns += length(columns_of(term));
-  // With a ridge, each free column has a row of its own at the bottom.
-  const Index rows = qr->residual().size();
-  const Index ridge_rows = space.factor.has_ridge() ? most_columns : 0;
-  resize_in_huge_pages(unit, rows + ridge_rows, most_columns + 1).bottomRows(ridge_rows).setZero();
+  resize_in_huge_pages(unit, qr->residual().size(), most_columns + 1);
+  if (space.factor.has_ridge()) ridge.resize(most_columns);
   noise.resize(most_columns);
   most_noise.resize(most_columns);
   rounding.resize(most_columns);
@@ -49,9 +48,25 @@ ProjectedProblem::ProjectedProblem(const SearchSpace& space, const Terms& fixed,
   noise.conservativeResize(count());
   most_noise.conservativeResize(count());
   rounding.conservativeResize(count());
-  if (rows > 0) unit.col(count()).head(rows) = qr->residual().stableNormalized();
+  if (space.factor.has_ridge()) ridge.conservativeResize(count());
+  if (unit.rows() > 0) unit.col(count()) = qr->residual().stableNormalized();
   if (!coding_trigger) remove_idle_terms(rules);
   for (Index place = 0; place < length(terms); ++place) places.insert(places.end(), width(place), place);
+}
+
+Matrix ProjectedProblem::with_ridge_rows(const Indices& some) const {
+  const Index ridge_rows = has_ridge() ? length(some) : 0;
+  Matrix matrix(unit.rows() + ridge_rows, length(some) + 1);
+  matrix.topRows(unit.rows()) << unit(Eigen::placeholders::all, some), response();
+  matrix.bottomRows(ridge_rows).setZero();
+  if (has_ridge()) matrix.bottomRows(ridge_rows).diagonal() = ridge(some);
+  return matrix;
+}
+
+Indices ProjectedProblem::every_column() const {
+  Indices all(count());
+  std::iota(all.begin(), all.end(), 0);
+  return all;
 }
 
 Index ProjectedProblem::place_of(int term) const {
@@ -107,9 +122,8 @@ void ProjectedProblem::append_basis(const Indices& own, const SearchSpace& space
     const double ridge_entry = space.factor.ridge_entry(column);
     const double norm = std::sqrt(remainder.values.squaredNorm() + ridge_entry * ridge_entry);
     if (is_aliased(norm, remainder.noise)) continue;
-    const Index rows = remainder.values.size();
-    unit.col(at).head(rows) = remainder.values * (1 / norm);
-    if (space.factor.has_ridge()) unit(rows + at, at) = ridge_entry / norm;
+    unit.col(at) = remainder.values * (1 / norm);
+    if (space.factor.has_ridge()) ridge[at] = ridge_entry / norm;
     noise[at] = space.factor.noise[column] / norm;
     most_noise[at] = remainder.noise / norm;
     rounding[at] = kRoundingRemainder * space.factor.norms[column] / norm;

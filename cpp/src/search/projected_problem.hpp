@@ -22,6 +22,10 @@ class ProjectedProblem {
 
   Index count() const { return length(columns); }
   auto response() const { return unit.col(count()); }
+  bool has_ridge() const { return ridge.size() > 0; }
+  // Some columns and then the response, with the rows that a ridge adds.
+  Matrix with_ridge_rows(const Indices& some) const;
+  Indices every_column() const;
   // By position in `terms`.
   int width(Index place) const { return static_cast<int>(starts[place + 1] - starts[place]); }
   Index place_of(int term) const;
@@ -32,6 +36,7 @@ class ProjectedProblem {
   Indices places;  // by column: the position of its term
 
   Matrix unit;   // the columns and then the response, each scaled to length 1
+  Vector ridge;  // by column, if there is a ridge: the entry in a row of its own, which `unit` leaves out
   Vector noise;  // by column: the rounding in its own data, so that a remainder this short is aliased
   // The same with what it inherits from the fixed columns. That may cancel in a combination of columns, so
   // it shows only that a remainder is not aliased.

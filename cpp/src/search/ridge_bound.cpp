@@ -10,7 +10,7 @@ namespace leapfit::search {
 namespace {
 
 // The bound gives up this share of the size of its parts, which outweighs their rounding.
-constexpr double kRoundingShare = 1e-11;
+constexpr double kRidgeRoundingShare = 1e-11;
 
 }  // namespace
 
@@ -74,9 +74,10 @@ void RidgeBound::price(const Task& task) {
   }
 
   bounds_.assign(largest.size() + 1, 0);
-  for (; !largest.empty(); largest.pop()) bounds_[largest.size()] = -(1 + kRoundingShare) * largest.top();
-  bounds_[0] = dual.base - kRoundingShare * (1 + std::abs(dual.base));
-  for (const int term : task.fixed) bounds_[0] -= (1 + kRoundingShare) * gain_of(term);
+  for (; !largest.empty(); largest.pop())
+    bounds_[largest.size()] = -(1 + kRidgeRoundingShare) * largest.top();
+  bounds_[0] = dual.base - kRidgeRoundingShare * (1 + std::abs(dual.base));
+  for (const int term : task.fixed) bounds_[0] -= (1 + kRidgeRoundingShare) * gain_of(term);
   std::partial_sum(bounds_.begin(), bounds_.end(), bounds_.begin());
 }
 

@@ -11,7 +11,7 @@ namespace leapfit::search {
 namespace {
 
 int affordable_threads(const SearchSpace& space) {
-  const Index order = space.curvature() > 0 ? kMostInverseColumns : space.factor.design();
+  const Index order = space.factor.design() > kMostGramColumns ? kMostInverseColumns : space.factor.design();
   const double bytes = tuning::kBytesPerMatrixEntry * std::pow(static_cast<double>(order), 2);
   const double most = space.options.threads;
   return static_cast<int>(std::clamp(tuning::kMostMatrixBytes / bytes, 1.0, most));

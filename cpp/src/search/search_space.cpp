@@ -52,7 +52,7 @@ void SearchSpace::prepare() {
   const Index columns = length(rules.widest_columns(rules.free()));
   const bool is_path = options.method == Method::forward || options.method == Method::backward;
   const bool is_tall = factor.design() < factor.factor.nobs;
-  // With a ridge, the root has a row for each column.
+
   const Index most_root_columns = is_tall ? kMostInverseColumns : tuning::kMostRidgeRootColumns;
   const bool keeps_root = is_path || rules.recoded() ||
                           (!factor.reads_rows() && (!factor.has_ridge() || columns <= most_root_columns));

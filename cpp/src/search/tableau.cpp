@@ -17,6 +17,7 @@ const Vector& LazyGram::column(int j) {
     const Index height = height_of(unit_.col(j));
     columns_[j].setZero(padded<double>(count() + 1));
     columns_[j].head(count() + 1).noalias() = unit_.topRows(height).transpose() * unit_.col(j).head(height);
+    if (j < ridge_.size()) columns_[j][j] += ridge_[j] * ridge_[j];
   }
   return columns_[j];
 }

@@ -10,13 +10,15 @@ namespace leapfit::search {
 // The Gram matrix of a problem's columns and its response. Each column is found when it is first needed.
 class LazyGram {
  public:
-  explicit LazyGram(const ProjectedProblem& problem) : unit_(problem.unit), columns_(unit_.cols()) {}
+  explicit LazyGram(const ProjectedProblem& problem)
+      : unit_(problem.unit), ridge_(problem.ridge), columns_(unit_.cols()) {}
 
   int count() const { return static_cast<int>(unit_.cols()) - 1; }
   const Vector& column(int j);
 
  private:
   const Matrix& unit_;
+  const Vector& ridge_;
   std::vector<Vector> columns_;
 };
 

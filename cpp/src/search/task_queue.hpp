@@ -20,6 +20,7 @@ struct Task {
   bool needs_qr = false;               // the tree met ties or rounding here
   bool is_root = false;                // it has every subset of its sizes
   bool past_ridge_bound = false;       // that bound has done what it can here
+  double ridge_work_before = 0;        // of its worker, when its last term was fixed
   std::shared_ptr<const Node> node{};  // the same subsets, ready for the tree
 
   bool open() const { return lo <= hi; }

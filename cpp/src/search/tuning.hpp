@@ -152,13 +152,18 @@ inline constexpr float kMostScaleGrowth = 1e3f;
 
 // The ridge bound.
 
-// With more columns than rows and a ridge, a search projects all its columns only if there are this few.
+// With more columns than rows and a ridge, local search takes all the columns only if there are this few.
 inline constexpr Index kMostRidgeRootColumns = 256;
 // A task goes from the ridge bound to the tree once it has this few columns, or this few and a gap that is
 // worth this many marginal prices.
 inline constexpr Index kHandOverColumns = 96;
 inline constexpr Index kWeakHandOverColumns = 256;
 inline constexpr double kWeakRidgeGap = 2;
+// In multiply-adds, besides those of the products themselves: what the bound costs for a task and for each of
+// its terms, and what an entry of a Gram matrix costs.
+inline constexpr double kRidgeTaskWork = 4e5;
+inline constexpr Index kRidgeTermWork = 100;
+inline constexpr Index kGramEntryWork = 60;
 // A pass over the columns adds this many terms to the working set, and one more for each in use.
 inline constexpr Index kTermsAdmitted = 8;
 inline constexpr int kMostPricingPasses = 12;

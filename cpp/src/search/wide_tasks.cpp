@@ -26,12 +26,27 @@ void Worker::process_by_ridge_bound(Task& task) {
   do {
     Task part = task;
     if (!space_.by_criterion()) part.hi = part.lo;
+    if (task.is_root) part.ridge_work_before = ridge_work_;
     task.lo = part.hi + 1;
     split_by_ridge_bound(std::move(part), children);
   } while (task.open() && !shared_.stop.requested());
   if (task.open()) children.push_back(task);
   for (auto child = children.rbegin(); child != children.rend(); ++child)
     shared_.queue.push(std::move(*child));
+}
+
+// Where the ridge is too small to rule much out, the tree's enumeration is far quicker. Which is the case is
+// not known beforehand, so a task is handed over once it has cost as much as that enumeration would.
+bool Worker::is_due_for_tree(const Task& task, int fixed_size, bool bound_is_weak) const {
+  const Index most_columns = bound_is_weak ? tuning::kWeakHandOverColumns : tuning::kHandOverColumns;
+  if (has_at_most_columns(space_.rules, task.free, most_columns)) return true;
+  if (!has_at_most_columns(space_.rules, task.free, kMostGramColumns)) return false;
+  const auto count = static_cast<double>(task.free.size());
+  double subsets = 1;
+  for (int added = 0; added < task.hi - fixed_size; ++added)
+    subsets *= std::max((count - added) / (added + 1), 1.0);
+  const double gram = count * count * static_cast<double>(space_.factor.rows() + tuning::kGramEntryWork) / 2;
+  return ridge_work_ - task.ridge_work_before > gram + subsets;
 }
 
 // Appends what is left of the task to `children`, in the order in which to search them.
@@ -50,6 +65,8 @@ void Worker::split_by_ridge_bound(Task task, std::vector<Task>& children) {
   for (int size = task.lo; size <= task.hi; ++size) limits[size] = rss_limit(incumbents_.cutoff(size), 1, 0);
   RidgeBound& bound = *ridge_bound_;
   bound.solve(task, limits, shared_.stop);
+  ridge_work_ += tuning::kRidgeTaskWork +
+                 static_cast<double>(length(task.free) * (space_.factor.rows() + tuning::kRidgeTermWork));
   const auto norm_at = [&](int size) { return norm_bound(bound.lower_bound(size), 1, 0); };
   for (int size = task.lo; task.is_root && size <= task.hi; ++size) {
     shared_.root_bounds[size] = std::max(shared_.root_bounds[size], norm_at(size));
@@ -70,13 +87,13 @@ void Worker::split_by_ridge_bound(Task task, std::vector<Task>& children) {
   const int term = bound.branching_term(task);
   const Decisions decisions = bound.decide(task, limits);
   Task rest = child_of(task, decisions.required, decisions.excluded);
-  rest.past_ridge_bound = has_at_most_columns(
-      space_.rules, rest.free, is_weak ? tuning::kWeakHandOverColumns : tuning::kHandOverColumns);
+  rest.past_ridge_bound = is_due_for_tree(rest, fixed_size, is_weak);
   if (rest.past_ridge_bound || !std::binary_search(rest.free.begin(), rest.free.end(), term)) {
     children.push_back(std::move(rest));
     return;
   }
   children.push_back(child_of(rest, {term}, {}));
+  children.back().ridge_work_before = ridge_work_;
   children.push_back(child_of(rest, {}, {term}));
 }
 

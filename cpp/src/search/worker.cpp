@@ -336,6 +336,7 @@ void Worker::push_children(const Task& task, int term) {
 Task Worker::child_of(const Task& task, const Terms& required, const Terms& excluded) const {
   Task child{task.fixed, {}, task.lo, task.hi, task.lower_bound};
   child.past_ridge_bound = task.past_ridge_bound;
+  child.ridge_work_before = task.ridge_work_before;
   const std::vector<bool> is_excluded = space_.rules.flags_of(excluded);
   for (const int term : task.free) {
     const auto brings_it = [&](int other) { return space_.rules.brings(other, term); };
