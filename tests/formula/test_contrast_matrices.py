@@ -60,7 +60,8 @@ def test_the_model_keeps_its_own_copy_also_in_a_pickle():
 def test_a_model_of_single_columns_can_be_fitted_again():
     chosen = lf.regsubsets(fitted_with(LABELLED), by="column").model(4)
     again = lf.lm(chosen.formula, CARS)
-    np.testing.assert_allclose(again.coef, chosen.coef)
+    assert "contrast = c(" in chosen.formula
+    np.testing.assert_allclose(again.fitted, chosen.fitted)
     cells = {"cyl": [4, 6, 8], "wt": [CARS.wt.mean()] * 3}
     np.testing.assert_allclose(lf.emmeans(again, "cyl")["emmean"], chosen.predict(cells))
 
