@@ -179,6 +179,19 @@ def test_without_residual_degrees_of_freedom_there_are_only_estimates():
     assert "a - b" in str(pairs.confint())
 
 
+def test_a_robust_model_gives_robust_means_also_from_a_pickle():
+    model = lf.lm("mpg ~ wt + cyl", FACTORS).robust(cluster="carb")
+    means = lf.emmeans(model, "cyl", at={"wt": 0})
+    for kept in (means, pickle.loads(pickle.dumps(means))):
+        assert_allclose(kept.table.loc[0, ["lower.CL", "upper.CL"]].tolist(), model.confint().iloc[0])
+        against_first = kept.contrast("trt.vs.ctrl", "none")
+        assert_allclose(against_first.table[["SE", "p.value"]], np.c_[model.std_err, model.p_values][2:])
+        assert "carb (6 clusters)" in str(against_first)
+    tukey = lf.tukey_hsd(model)
+    assert_allclose(tukey["p adj"], means.pairs()["p.value"])
+    assert "carb (6 clusters)" in str(tukey)
+
+
 def test_a_pickle_of_means_does_not_hold_the_rows():
     stored = pickle.dumps(lf.emmeans(lf.lm("mpg ~ wt + cyl", pd.concat([FACTORS] * 100)), "cyl"))
     assert len(stored) < 5000

@@ -127,6 +127,18 @@ def test_tukey_hsd_where_r_is_valid(tmp_path, formula, which, balanced):
     assert layout(str(ours)) == layout(text)
 
 
+def test_means_with_clustered_errors(tmp_path):
+    d, formula = random_data(4).dropna().assign(site=lambda d: np.arange(len(d)) % 15), "y ~ a * b + ns(x, 2)"
+    means = lf.emmeans(lf.lm(formula, d, weights="w").robust(cluster="site"), "a", by="b")
+    code = (
+        f"{data_code(d)}library(splines); m <- lm({formula}, d, weights = w)\n"
+        "e <- emmeans(m, 'a', by = 'b', vcov. = sandwich::vcovCL(m, ~site), df = 14); both(e); both(pairs(e))"
+    )
+    [output] = run([code], tmp_path, SETUP)
+    for result, (_, numbers) in zip([means, means.pairs()], parts(output), strict=True):
+        np.testing.assert_allclose(result.table.iloc[:, -5:].to_numpy().T.ravel(), numbers, 1e-7, 1e-7)
+
+
 def test_contrast_matrices(tmp_path):
     d, matrix = random_data(3), np.random.default_rng(0).normal(size=(4, 3))
     formula, cases, models = "y ~ a * x + twin + a:gap", [], []

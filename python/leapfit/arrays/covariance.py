@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from leapfit._stored import State, fields
+
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 
 CLASSICAL = "classical"
 NO_SHARE = 1e-8  # of a standard error: a part below this is rounding error
+_STORED_KEYS = ("root", "scale", "std_err", "df", "label", "effect_root", "unknown", "least")
 
 
 @dataclass(eq=False)
@@ -71,6 +74,15 @@ class Covariance:
         """The covariance of the coefficients, with NaN in the row and column of one that has no error."""
         directions = unit_rows(unshifted(self.root, self.shift))
         return self.std_err[..., None] * self.std_err[..., None, :] * (directions @ directions.T)
+
+    def state(self) -> State:
+        """For a pickle that holds the fit too."""
+        return fields(self, _STORED_KEYS)
+
+    @classmethod
+    def from_state(cls, state: State, fit: Solution) -> Covariance:
+        inverse, shift = fit._shifted_inverse()
+        return cls(inverse=inverse, shift=shift, **state)
 
     def root_of(self, combinations: Floats) -> Floats:
         """A root of the covariance of combinations of the coefficients: a row for each, NaN if unknown."""

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from leapfit.arrays.inputs import Floats
 
 _FROM_COVARIANCE = ("t_values", "p_values", "f_statistic", "f_p_value")
-_STORED_KEYS = ("root", "scale", "std_err", "df", "label", "effect_root", "unknown", "least")
 
 
 class RobustFit(Fit):
@@ -48,9 +47,8 @@ class RobustFit(Fit):
         raise ValueError("the fit of a robust model cannot leave out rows: call without() on the model")
 
     def _state(self) -> _stored.State:
-        return {"classical": self.classical, "covariance": _stored.fields(self._covariance, _STORED_KEYS)}
+        return {"classical": self.classical, "covariance": self._covariance.state()}
 
     @classmethod
     def _from_state(cls, state: _stored.State) -> Self:
-        inverse, shift = state["classical"]._shifted_inverse()
-        return cls(state["classical"], Covariance(inverse=inverse, shift=shift, **state["covariance"]))
+        return cls(state["classical"], Covariance.from_state(state["covariance"], state["classical"]))

@@ -25,6 +25,7 @@ from leapfit.formula.operators import respelled
 from leapfit.formula.reading import read_column
 from leapfit.formula.syntax import Call, Name, number_text
 from leapfit.formula.values import Floats, as_text, parse_number
+from leapfit.inference.anova_table import covariance_note
 from leapfit.inference.contrasts_of_means import (
     DEFAULT_ADJUSTMENT,
     check_pair_count,
@@ -38,7 +39,6 @@ from leapfit.model.marginal import ReferenceGrid, weighted_sums
 _BLOCK = 1 << 20  # weights of coefficients held at once
 _NAMED_SCALES = ("log", "log2", "log10", "log1p", "sqrt", "exp")
 _MEANS_KEYS = ("n_by", "estimate", "std_err", "df", "level", "notes", "response", "fit", "rows", "offsets")
-_COVARIANCE_KEYS = ("root", "shift", "scale", "std_err", "df", "label")
 
 
 @dataclass(repr=False, eq=False)
@@ -86,9 +86,9 @@ class Contrasts(Estimates):
         return replace(self, level=float(level))
 
     def _family_sizes(self) -> list[int]:
-        """By group. A comparison that the data do not determine does not count."""
-        determined = ~np.isnan(self.estimate)
-        return [family_size(self.adjust, int(determined[group].sum())) for group in self._groups()]
+        """By group. A comparison that has no standard error does not count."""
+        tested = ~np.isnan(self.std_err)
+        return [family_size(self.adjust, int(tested[group].sum())) for group in self._groups()]
 
     @np.errstate(all="ignore")
     def _frame(self) -> pd.DataFrame:
@@ -192,12 +192,12 @@ class MarginalMeans(Estimates):
         return self._framed("emmean", {"lower.CL": lower, "upper.CL": upper})
 
     def _state(self) -> State:
-        covariance = fields(self.fit._covariance, _COVARIANCE_KEYS)
+        covariance = self.fit._covariance.state()
         return fields(self, _MEANS_KEYS) | {"labels": frame_state(self.labels), "covariance": covariance}
 
     @classmethod
     def _from_state(cls, state: State) -> Self:
-        state["fit"]._covariance = Covariance(**state["covariance"])
+        state["fit"]._covariance = Covariance.from_state(state["covariance"], state["fit"])
         return cls(frame_from_state(state["labels"]), **{key: state[key] for key in _MEANS_KEYS})
 
 
@@ -284,10 +284,6 @@ def axis_name(design: Design, given: object) -> str:
     return name
 
 
-def errors_note(model: FormulaFit) -> list[str]:
-    return [] if model._covariance.is_classical else [f"Standard errors: {model._covariance.label}"]
-
-
 def _notes(model: FormulaFit, averaged: Sequence[str]) -> list[str]:
     notes = [f"Results are averaged over the levels of: {', '.join(averaged)}"] if averaged else []
     response = model.design.formula.response
@@ -296,7 +292,7 @@ def _notes(model: FormulaFit, averaged: Sequence[str]) -> list[str]:
         is_plain = len(response.children) == 1 and isinstance(response.children[0], Name)
         scale = response.text.partition("(")[0] if is_named and is_plain else response.text
         notes.append(f"Results are given on the {scale} (not the response) scale.")
-    return notes + errors_note(model)
+    return notes + covariance_note(model._covariance)
 
 
 def _mean_names(labels: pd.DataFrame) -> tuple[list[str], list[str]]:

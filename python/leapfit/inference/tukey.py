@@ -18,8 +18,9 @@ from leapfit._results import Result
 from leapfit.formula import Design, Term
 from leapfit.formula.syntax import number_text
 from leapfit.formula.values import Floats
+from leapfit.inference.anova_table import covariance_note
 from leapfit.inference.contrasts_of_means import check_pair_count, differences
-from leapfit.inference.marginal_means import axis_name, emmeans, errors_note
+from leapfit.inference.marginal_means import axis_name, emmeans
 from leapfit.inference.multiplicity import family_critical, family_p_values
 from leapfit.model import FormulaFit, checked_model
 
@@ -78,7 +79,7 @@ def tukey_hsd(
         raise ValueError(f"{model.formula} has no factor to compare; make a column one with factor()")
     chosen = [_named_term(design, terms, str(name)) for name in as_list(which)] or terms
     tables = {term.label: _comparisons(model, term, level, functions) for term in chosen}
-    return TukeyComparisons(design.formula.written, level, errors_note(model), tables)
+    return TukeyComparisons(design.formula.written, level, covariance_note(model._covariance), tables)
 
 
 def _named_term(design: Design, terms: Sequence[Term], name: str) -> Term:
