@@ -27,6 +27,7 @@ class Options:
     seed: int = 0
     cap: float = 120  # seconds allowed to a peer
     data: Path | None = None  # a folder of further CSV files, each with its response last
+    peers: Path | None = None  # a Python with the solvers of wide problems, which need NumPy 1
     quick: bool = False  # small inputs, to see that the benchmarks run
 
     @property

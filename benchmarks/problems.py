@@ -31,6 +31,8 @@ def load(name: str, seed: int, folder: Path | None) -> tuple[np.ndarray, np.ndar
     if family == "diabetes":  # the ten measurements, their squares, and as many of their products as fit
         table = lf.datasets.load("diabetes64").to_numpy()
         return np.ascontiguousarray(table[:, :p]), table[:, -1].copy()
+    if family == "wide":
+        return wide(ROWS, p, seed)
     if family in _CHAINS:
         rho, sd, kind = _CHAINS[family]
         X = rng.standard_normal((ROWS, p))
@@ -52,6 +54,17 @@ def load(name: str, seed: int, folder: Path | None) -> tuple[np.ndarray, np.ndar
         X = amounts @ peaks + 0.01 * rng.standard_normal((200, p))
         return X, amounts[:, :3].sum(axis=1) + 0.1 * rng.standard_normal(200)
     return None
+
+
+def wide(n_rows: int, n_columns: int, seed: int, dtype: type = float) -> tuple[np.ndarray, np.ndarray]:
+    """Every pair of columns correlated 0.1, ten of them true, and a signal-to-noise ratio of 5."""
+    rng = np.random.RandomState(seed)
+    X = np.empty((n_rows, n_columns), dtype, order="F")
+    for column in X.T:
+        column[:] = rng.standard_normal(n_rows)
+    X += rng.standard_normal((n_rows, 1)) / 3
+    signal = X[:, np.linspace(0, n_columns - 1, 10).astype(int)].sum(axis=1, dtype=float)
+    return X, signal + signal.std() / np.sqrt(5) * rng.standard_normal(n_rows)
 
 
 def _response(X: np.ndarray, sd: float, kind: str, rng: np.random.RandomState) -> np.ndarray:

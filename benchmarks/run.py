@@ -7,7 +7,7 @@ import os
 from importlib import import_module
 from pathlib import Path
 
-MODULES = ["search", "fit", "models", "streaming", "width", "selection"]
+MODULES = ["search", "wide", "fit", "models", "streaming", "width", "selection"]
 
 
 def main() -> None:
@@ -24,6 +24,7 @@ def main() -> None:
     parser.add_argument(
         "--data", type=Path, help="a folder of further CSV files, each with its response last"
     )
+    parser.add_argument("--peers", type=Path, help="a Python that has el0ps, l0bnb, okridge and abess")
     parser.add_argument("--quick", action="store_true", help="small inputs, to see that the benchmarks run")
     arguments = vars(parser.parse_args())
     chosen = arguments.pop("suites") or list(suites)

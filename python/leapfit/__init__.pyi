@@ -10,6 +10,7 @@ from .arrays.groups import GroupFits as GroupFits
 from .arrays.groups import ols_by as ols_by
 from .arrays.lstsq import lstsq as lstsq
 from .arrays.progress import Progress as Progress
+from .arrays.ridge_solution import RidgeSolution as RidgeSolution
 from .arrays.rolling import rolling_ols as rolling_ols
 from .arrays.running import RunningQR as RunningQR
 from .arrays.runtime import runtime as runtime

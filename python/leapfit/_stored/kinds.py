@@ -42,8 +42,9 @@ _STAR_TABLE = (
     *("sizes", "which", "nbest", "criterion", "method", "notes"),
 )
 _BOX_COX = ("formula", "estimate", "conf_int", "conf_level", "loglik", "cutoff", "lambdas", "profile")
-_CROSS_VALIDATION = ("size", "fold_errors", "fold_weights", "subsets", "unproved", "fold_norms")
 _CONTRASTS = ("n_by", "estimate", "std_err", "df", "level", "notes", "adjust")
+_CROSS_VALIDATION = ("size", "fold_errors", "fold_weights", "subsets", "unproved", "fold_norms", "by_ridge")
+_RIDGE_SOLUTION = ("coef", "rss", "ridge", "intercept", "names", "shift", "centred_coef", "constants")
 
 KINDS = {
     "factor": Kind("leapfit.arrays.factor", "RFactor"),
@@ -54,6 +55,7 @@ KINDS = {
     "group_fits": Kind("leapfit.arrays.groups", "GroupFits"),
     "running_qr": Kind("leapfit.arrays.running", "RunningQR"),
     "subsets": Kind("leapfit.arrays.subsets", "Subsets"),
+    "ridge_solution": Kind("leapfit.arrays.ridge_solution", "RidgeSolution", _RIDGE_SOLUTION),
     "model": Kind("leapfit.public.model", "Model"),
     "step_model": Kind("leapfit.public.stepwise", "StepModel"),
     "best_subsets": Kind("leapfit.public.subsets", "BestSubsets"),

@@ -36,9 +36,12 @@ def _from_format_1(kind: str, state: State) -> State:
         return state | {"keys": array_state(state["keys"]), "key_names": None, "deficient": None}
     if kind == "subsets":  # no model had an aliased column
         fits = {"rank": state["which"].sum(axis=1), "error": np.zeros(len(state["size"]))}
-        return state | fits | dict.fromkeys(["aliased", "n_offered", "size_cap"])
+        objective = {"objective_norm": state["residual_norm"], "ridge": 0, "l0": None}
+        absent = dict.fromkeys(["aliased", "n_offered", "size_cap", "factor_columns"])
+        return state | fits | objective | absent
     if kind == "cross_validation":
-        return state | {"fold_norms": np.sqrt(state["fold_errors"]) * np.sqrt(state["fold_weights"])[:, None]}
+        norms = np.sqrt(state["fold_errors"]) * np.sqrt(state["fold_weights"])[:, None]
+        return state | {"fold_norms": norms, "by_ridge": {}}
     if kind == "summary":
         return state | {"errors": "classical", "df_tests": state["df_residual"]}
     if kind == "running_qr":

@@ -56,6 +56,12 @@ class Rows(NamedTuple):
         return Rows(x, self.y[rows], None if self.weights is None else self.weights[rows])
 
 
+def take_columns(x: Predictors, positions: NDArray[np.intp]) -> Predictors:
+    if isinstance(x, Columns):
+        return Columns([x.columns[j] for j in positions.tolist()], x.n_rows)
+    return x[:, positions]
+
+
 def as_rows(x: ArrayLike | Columns, y: ArrayLike, weights: ArrayLike | None) -> Rows:
     if not (type(x) is type(y) is np.ndarray and weights is None):
         containers.check_dask_pairing({"X": x, "y": y, "weights": weights})
@@ -176,7 +182,9 @@ def as_tolerance(tol: float | None, x: Predictors, intercept: bool) -> Tolerance
         return tolerance_of_types([column.type_code for column in x.columns], intercept)
     if x.dtype.char not in _NARROW_TOLERANCES:
         return _core.DEFAULT_TOLERANCE
-    return tolerance_of_types([x.dtype.char] * x.shape[1], intercept)
+    tolerance = np.full(intercept + x.shape[1], _NARROW_TOLERANCES[x.dtype.char])
+    tolerance[:intercept] = _core.DEFAULT_TOLERANCE
+    return tolerance
 
 
 def tolerance_of_types(codes: list[str], intercept: bool) -> Tolerance:

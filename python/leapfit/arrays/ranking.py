@@ -39,9 +39,13 @@ def checked_criterion(criterion: object) -> CriterionName | float:
     return cast("CriterionName", criterion.lower())
 
 
-def core_criterion(criterion: Criterion, nobs: float | None = None) -> _core.Criterion:
-    """A checked criterion, or None for the RSS within each size. `nobs` defaults to the factor's."""
-    if criterion is None or isinstance(criterion, str):
+def core_criterion(
+    criterion: Criterion, nobs: float | None = None, l0: float | None = None
+) -> _core.Criterion:
+    """A checked criterion or `l0`, or else the RSS within each size. `nobs` defaults to the factor's."""
+    if l0 is not None:
+        kind, penalty = _core.CriterionKind.l0, l0
+    elif criterion is None or isinstance(criterion, str):
         kind, penalty = getattr(_core.CriterionKind, criterion or "rss"), 0.0
     else:
         kind, penalty = _core.CriterionKind.penalty, criterion

@@ -10,8 +10,8 @@ import numpy as np
 from leapfit import _core, _stored
 from leapfit._printing import printer
 from leapfit.arrays import inputs
-from leapfit.arrays.columns import Columns
 from leapfit.arrays.progress import warn_caller
+from leapfit.arrays.ridge_solution import RidgeSolution
 from leapfit.arrays.runtime import thread_count
 from leapfit.arrays.solution import refuse_bad_rows, rows_to_predict
 from leapfit.arrays.statistics import Statistics, statistic, stored
@@ -19,6 +19,7 @@ from leapfit.arrays.statistics import Statistics, statistic, stored
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
+    from leapfit.arrays.columns import Columns
     from leapfit.arrays.factor import RFactor
     from leapfit.arrays.inputs import Floats, Predictors
     from leapfit.arrays.solution import Solution
@@ -31,15 +32,19 @@ class Found(NamedTuple):
     rank: NDArray[np.intp]  # without the intercept
     which: NDArray[np.bool]
     aliased: NDArray[np.bool] | None  # None if no model has an aliased column
-    centred_coef: Floats  # a column per model
+    centred_coef: Floats  # a row per design column of the factor, and a column per model
     residual_norm: Floats
     error: Floats  # of rounding, in residual_norm
-    lower_bound: Floats  # on residual_norm
+    lower_bound: Floats  # on objective_norm
     exact: NDArray[np.bool]
     nodes: int
+    objective_norm: Floats
+    ridge: float = 0
+    l0: float | None = None
+    factor_columns: NDArray[np.intp] | None = None  # the columns of X that the factor has, unless it has all
 
     @classmethod
-    def of_search(cls, found: _core.SearchResult) -> Found:
+    def of_search(cls, found: _core.SearchResult, ridge: float, l0: float | None) -> Found:
         return cls(
             size=found.sizes,
             rank=found.ranks,
@@ -51,6 +56,9 @@ class Found(NamedTuple):
             lower_bound=found.lower_bounds,
             exact=found.exact,
             nodes=found.nodes,
+            objective_norm=found.objective_norms,
+            ridge=ridge,
+            l0=l0,
         )
 
     @classmethod
@@ -68,7 +76,26 @@ class Found(NamedTuple):
             lower_bound=norms,
             exact=np.ones(len(rows), bool),
             nodes=len(listing.sizes),
+            objective_norm=norms,
         )
+
+    def in_factor(self, columns: ArrayLike) -> list[int]:
+        """Where the factor has these columns of X, each of which is in some model."""
+        positions = np.asarray(columns, np.intp)
+        if self.factor_columns is not None:
+            positions = np.searchsorted(self.factor_columns, positions)
+        return list(positions.tolist())
+
+    def coef(self, factor: RFactor) -> Floats:
+        """A row per model: the intercept and each column of X as it came, with 0 where out or aliased."""
+        own = factor.core.unshifted_coef(self.centred_coef).T
+        if self.factor_columns is None:
+            return own
+        first = int(factor.intercept)
+        coef = np.zeros((len(own), first + self.which.shape[1]))
+        coef[:, :first] = own[:, :first]
+        coef[:, first + self.factor_columns] = own[:, first:]
+        return coef
 
 
 class Subsets:
@@ -82,6 +109,8 @@ class Subsets:
         Which columns of X are in, aliased or not.
     exact : numpy.ndarray
         Whether the model is proved to deserve its place.
+    ridge, l0
+        As they were given.
     nodes : int
         How many nodes the search visited. With threads it varies a little.
     size_cap : int or None
@@ -100,6 +129,7 @@ class Subsets:
         self.factor, self._found, self._names = factor, found, names
         self._n_offered, self.size_cap = n_offered, size_cap
         self.size, self.which, self.exact, self.nodes = found.size, found.which, found.exact, found.nodes
+        self.ridge, self.l0 = found.ridge, found.l0
 
     def __len__(self) -> int:
         return len(self.size)
@@ -123,8 +153,14 @@ class Subsets:
     def statistics(self) -> SubsetStatistics:
         """Those of a fit, such as `sigma`, `adj_r_squared`, `bic` and `std_err`, with `aicc` and `ebic`.
 
-        A column that is out has a coefficient of 0, and NaN for its standard error and tests.
+        A column that is out has a coefficient of 0, and NaN for its standard error and tests. With a
+        ridge they do not hold, and are refused.
         """
+        if self.ridge:
+            raise ValueError(
+                f"these fits are shrunken by ridge={self.ridge:g}, so the standard errors, tests and "
+                "criteria of least squares do not hold: see rss, objective and cv_subsets"
+            )
         return SubsetStatistics(self.factor, self._found, self._n_offered)
 
     @statistic
@@ -133,24 +169,32 @@ class Subsets:
         return self._found.residual_norm**2
 
     @statistic
+    def objective(self) -> Floats:
+        """What the search minimizes: `rss`, plus the penalties of `ridge` and `l0`."""
+        return self._found.objective_norm**2
+
+    @statistic
     def lower_bound(self) -> Floats:
-        """A proved floor on the RSS of this place at this size. It is `rss` if the model is exact."""
+        """A proved floor on `objective` for this place at this size, which an exact model reaches."""
         return self._found.lower_bound**2
 
     @statistic
     def gap(self) -> Floats:
-        """By what fraction `rss` exceeds `lower_bound`."""
-        norm, floor = self._found.residual_norm, self._found.lower_bound
+        """By what fraction `objective` exceeds `lower_bound`."""
+        norm, floor = self._found.objective_norm, self._found.lower_bound
         return np.where(norm == floor, 0, (norm / floor) ** 2 - 1)
 
     @statistic
     def coef(self) -> Floats:
         """The coefficients, intercept first, with 0 for the columns that are out and NaN where aliased."""
-        return self.statistics.coef
+        coef = self._found.coef(self.factor)
+        if self._found.aliased is not None:
+            coef[:, self.factor.intercept :][self._found.aliased] = np.nan
+        return coef
 
     @property
     def centred_coef(self) -> Floats:
-        """The coefficients for the data less `factor.shift`, with a column for each model. 0 if aliased."""
+        """The coefficients for the factor's columns less its `shift`: a column per model. 0 if aliased."""
         return self._found.centred_coef
 
     def predict(self, X: ArrayLike | Columns) -> Floats:
@@ -158,9 +202,12 @@ class Subsets:
 
         A prediction that rests on an aliased coefficient is NaN, with a warning.
         """
-        x = rows_to_predict(X, self.factor.n_columns, self._names)
+        x = own = rows_to_predict(X, self.which.shape[1], self._names)
+        if self._found.factor_columns is not None:
+            inputs.refuse_non_finite("X", x)
+            own = inputs.take_columns(x, self._found.factor_columns)
         threads = thread_count(None, x.shape[0] * self.centred_coef.size)
-        predictions = _core.predict_models(x, self.factor.core, self.centred_coef, threads)
+        predictions = _core.predict_models(own, self.factor.core, self.centred_coef, threads)
         refuse_bad_rows(x, predictions)
         if self._found.aliased is not None:
             self._blank_undetermined(predictions, x)
@@ -169,12 +216,7 @@ class Subsets:
     def _blank_undetermined(self, predictions: Floats, x: Predictors) -> None:
         undetermined = np.zeros(predictions.shape, bool)
         for model in np.flatnonzero(self.aliased.any(axis=1)).tolist():
-            columns = np.flatnonzero(self.which[model]).tolist()
-            own = (
-                Columns([x.columns[j] for j in columns], x.n_rows)
-                if isinstance(x, Columns)
-                else x[:, columns]
-            )
+            own = inputs.take_columns(x, np.flatnonzero(self.which[model]))
             undetermined[self.solution(model)._undetermined(own), model] = True
         predictions[undetermined] = np.nan
         rows = np.flatnonzero(undetermined.any(axis=1))
@@ -184,12 +226,38 @@ class Subsets:
                 f"first being {rows[0]}: they depend on an aliased coefficient, and are NaN"
             )
 
-    def solution(self, row: int) -> Solution:
-        """Return the fit of one model's columns alone, with its standard errors and tests."""
-        return self._solution_of(np.flatnonzero(self.which[row]).tolist())
+    def solution(self, row: int) -> Solution | RidgeSolution:
+        """Return the fit of one model's columns alone, with its standard errors and tests.
+
+        With a ridge it is a `RidgeSolution`, which has the shrunken coefficients and no tests.
+        """
+        columns = np.flatnonzero(self.which[row]).tolist()
+        return self._ridge_solution(row, columns) if self.ridge else self._solution_of(columns)
 
     def _solution_of(self, columns: list[int]) -> Solution:
-        return self.factor.solve(columns)._named(self._names and [self._names[j] for j in columns])
+        """The fit by least squares."""
+        return self.factor.solve(self._found.in_factor(columns))._named(self._names_of(columns))
+
+    def _ridge_solution(self, row: int, columns: list[int]) -> RidgeSolution:
+        factor, first = self.factor, int(self.factor.intercept)
+        design = [0] * first + [first + j for j in self._found.in_factor(columns)]
+        centred_coef = self.centred_coef[:, row]
+        coef = factor.core.unshifted_coef(centred_coef[:, None])[design, 0]
+        aliased = self.aliased[row]
+        coef[first:][aliased[columns]] = np.nan
+        return RidgeSolution(
+            coef=coef,
+            rss=float(self.rss[row]),
+            ridge=self.ridge,
+            intercept=factor.intercept,
+            names=self._names_of(columns),
+            shift=factor.shift[[*design, -1]],
+            centred_coef=centred_coef[design],
+            constants=self._solution_of(np.flatnonzero(aliased).tolist()) if aliased.any() else None,
+        )
+
+    def _names_of(self, columns: list[int]) -> inputs.Names:
+        return self._names and [self._names[j] for j in columns]
 
     def __repr__(self) -> str:
         return str(printer("subsets:subsets_text")(self, self._names))
@@ -237,7 +305,8 @@ class SubsetStatistics(Statistics):
 
     @stored
     def aliased(self) -> NDArray[np.bool]:
-        flags = np.zeros(self._found.centred_coef.T.shape, bool)
+        models, columns = self._found.which.shape
+        flags = np.zeros((models, self.intercept + columns), bool)
         if self._found.aliased is not None:
             flags[:, self.intercept :] = self._found.aliased
         return flags
@@ -249,26 +318,30 @@ class SubsetStatistics(Statistics):
 
     @statistic
     def _coef(self) -> Floats:
-        return self._factor.core.unshifted_coef(self._found.centred_coef).T
+        return self._found.coef(self._factor)
 
-    def _solutions(self) -> list[Solution]:
-        """Each model's fit without its aliased columns."""
-        kept = self._found.which & ~self.aliased[:, self.intercept :]
-        return [self._factor.solve(np.flatnonzero(flags).tolist()) for flags in kept]
+    def _solutions(self) -> list[tuple[NDArray[np.intp], Solution]]:
+        """Each model's fit without its aliased columns, after the places of its coefficients in `coef`."""
+        first = int(self.intercept)
+        kept = map(np.flatnonzero, self._found.which & ~self.aliased[:, first:])
+        return [
+            (np.append(np.arange(first), first + columns), self._factor.solve(self._found.in_factor(columns)))
+            for columns in kept
+        ]
 
     @stored
     def _unit_std_err(self) -> Floats:
         values = np.full(self.aliased.shape, np.nan)
-        for own, fit in zip(values, self._solutions(), strict=True):
-            own[fit._columns] = fit._unit_std_err
+        for own, (places, fit) in zip(values, self._solutions(), strict=True):
+            own[places] = fit._unit_std_err
         return values
 
     @stored
     def _correlation(self) -> Floats:
         models, width = self.aliased.shape
         values = np.full((models, width, width), np.nan)
-        for own, fit in zip(values, self._solutions(), strict=True):
-            own[np.ix_(fit._columns, fit._columns)] = fit._correlation
+        for own, (places, fit) in zip(values, self._solutions(), strict=True):
+            own[np.ix_(places, places)] = fit._correlation
         return values
 
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
     from leapfit.arrays.factor import RFactor
+    from leapfit.arrays.unfactored import Unfactored
 
 Needs = Mapping[int, Sequence[int]]  # for a term, those that it needs directly
 
@@ -53,7 +54,7 @@ class TermRules:
     @classmethod
     def of_columns(
         cls,
-        factor: RFactor,
+        factor: RFactor | Unfactored,
         names: inputs.Names = None,
         *,
         force_in: ArrayLike = (),
@@ -145,6 +146,10 @@ class TermRules:
             member[:, term] = which[:, [columns[0] for columns in codings]].any(axis=1)
         return member
 
+    def term_lists(self, which: NDArray[np.bool]) -> list[list[int]]:
+        """From a row of flags by column for each model, the numbers of its terms, if none is recoded."""
+        return [np.unique(self.of_column[flags]).tolist() for flags in which]
+
     def largest_size(self, max_size: int | None) -> int:
         """The most terms that a subset may have, given a `max_size` that must leave room for forced ones."""
         if max_size is None:
@@ -190,6 +195,10 @@ def forced_terms(inside: set[int], outside: set[int], needs: Needs, labels: Sequ
 
 
 def number_groups(groups: Iterable[Hashable], n_columns: int) -> tuple[NDArray[np.intp], list[Any]]:
+    if type(groups) is np.ndarray and groups.shape == (n_columns,) and groups.dtype.kind in "iuU":
+        labels, first_columns, codes = np.unique(groups, return_index=True, return_inverse=True)
+        order = np.argsort(first_columns)
+        return np.argsort(order)[codes], labels[order].tolist()
     given = list(groups.tolist() if hasattr(groups, "tolist") else groups)
     if len(given) != n_columns:
         raise ValueError(
@@ -209,7 +218,7 @@ def number_groups(groups: Iterable[Hashable], n_columns: int) -> tuple[NDArray[n
 def _numbered_needs(requires: Mapping[Any, Iterable[Any]], keys: Sequence[Any]) -> dict[int, list[int]]:
     if not hasattr(requires, "items"):
         raise TypeError(f"requires must be a mapping, as in {{2: [0, 1]}}, not {requires!r:.60}")
-    numbers = {key: term for term, key in enumerate(keys)}
+    numbers = dict(zip(keys, range(len(keys)), strict=True))
 
     def number(key: Any) -> int:
         if key not in numbers:

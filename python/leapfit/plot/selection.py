@@ -7,8 +7,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from leapfit._arguments import as_list
@@ -34,6 +36,7 @@ _NAMES = {
 _ALWAYS_IMPROVE = ("rss", "r_squared")
 _LONGEST_LABEL = 28
 _MOST_UNUSED_TERMS = 40  # of more terms, a map shows only those that its models have
+_DARKEST_RIDGE = 0.7  # of the colour map, whose end would be lost on a dark background
 _LINE: dict[str, Any] = {"color": BLUE, "marker": "o", "markersize": 4.5}
 _CHOICE: dict[str, Any] = {"color": RED, "marker": "D", "markersize": 7, "linestyle": "none", "zorder": 3}
 
@@ -146,15 +149,19 @@ def step_path(model: FormulaFit | Steps, column: str = "AIC", *, ax: Axes | None
 
 
 def cv_error(cv: CrossValidation, *, ax: Axes | None = None) -> Axes:
-    """Draw the error of `cv_subsets` against size, with bars of one standard error, and mark its choices."""
+    """Draw the error of `cv_subsets` against size, with bars of one standard error, and mark its choices.
+
+    A list of ridges has a line for each, with the bars and marks on that of the best.
+    """
     if not isinstance(cv, CrossValidation):
         raise TypeError(f"cv must be a result of cv_subsets, not {type(cv).__name__}")
     ax = axes(ax)
     size, error, spread = cv.size, cv.error, cv.std_err
     best, simplest = np.searchsorted(size, [cv.best_size, cv.one_se_size])
-    ax.plot(size, error, label="_error", **_LINE)
+    [line] = ax.plot(size, error, label="_error", **_LINE)
+    entries = _ridge_lines(ax, cv, line)
     [mark] = ax.plot(size[best], error[best], label="_choice", **_CHOICE)
-    entries = [(mark, f"Least error: size {size[best]}")]
+    entries.append((mark, f"Least error: size {size[best]}"))
     if len(cv.fold_weights) > 1:
         ax.vlines(size, error - spread, error + spread, color=GREY, linewidth=1, label="_spread", zorder=1)
         reference_line(ax, error[best] + spread[best])
@@ -163,6 +170,18 @@ def cv_error(cv: CrossValidation, *, ax: Axes | None = None) -> Axes:
         entries.append((mark, f"Within one standard error: size {size[simplest]}"))
     legend(ax, entries)
     return _name_sizes(ax, "Cross-validated squared error", "Not proved best" * cv.unproved)
+
+
+def _ridge_lines(ax: Axes, cv: CrossValidation, best: Line2D) -> list[tuple[Any, str]]:
+    """Draw the errors of the other ridges, and return a legend entry for every ridge."""
+    shades = colormaps["copper_r"](np.linspace(0, _DARKEST_RIDGE, len(cv.by_ridge)))
+    entries = []
+    for shade, (ridge, other) in zip(shades, cv.by_ridge.items(), strict=True):
+        line = best
+        if ridge != cv.best_ridge:
+            [line] = ax.plot(other.size, other.error, color=shade, linewidth=1, label="_ridge", zorder=1)
+        entries.append((line, f"Ridge {ridge:g}"))
+    return entries
 
 
 def _values(found: SubsetModels[Any], name: str, argument: str) -> tuple[Floats, Floats]:

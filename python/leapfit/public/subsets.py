@@ -10,22 +10,22 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from leapfit._arguments import as_flag
-from leapfit.arrays import inputs
+from leapfit._arguments import as_flag, as_list
+from leapfit.arrays import inputs, wide
 from leapfit.arrays.factor import RFactor
 from leapfit.arrays.listing import list_subsets, most_models
 from leapfit.arrays.progress import Progress
 from leapfit.arrays.ranking import Criterion
 from leapfit.arrays.runtime import thread_count
 from leapfit.arrays.search import check_searchable
-from leapfit.arrays.search_options import Method, SearchOptions
+from leapfit.arrays.search_options import Method, SearchOptions, checked_cost
 from leapfit.arrays.term_rules import TermRules
 from leapfit.formula.dataset import Contrasts
 from leapfit.formula.values import Mask
 from leapfit.inference.scopes import Scope
 from leapfit.public.model import Model
 from leapfit.report.selection import subset_notes
-from leapfit.selection.cross_validation import CrossValidation, cross_validate
+from leapfit.selection.cross_validation import CrossValidation, at_best_ridge, cross_validate
 from leapfit.selection.folds import read_folds
 from leapfit.selection.problem import Problem
 from leapfit.selection.subset_predictions import coefficients, predictions
@@ -34,6 +34,7 @@ from leapfit.selection.subset_results import StarTable, SubsetModels
 # The keywords that `all_subsets` and `cv_subsets` pass on.
 _RULES = {"force_in", "force_out", "requires", "column_groups", "intercept", "weights", "tol", "threads"}
 _FORMULA_ONLY = {"by", "hierarchy", "offset", "subset", "contrasts", "functions"}
+_ARRAYS_ONLY = {"ridge", "min_size"}
 _SETTINGS = {"max_size", "method", "time_limit", "gap", "progress"}
 
 
@@ -196,17 +197,20 @@ def cv_subsets(
     seed : int, numpy.random.Generator or None
         For random folds. None gives different folds each time.
     **options
-        The keywords of `best_subsets`, or with a formula of `regsubsets`, but for `nbest` and `criterion`.
-        A `time_limit` is for each search: one per fold, and one on all the rows.
+        The keywords of `best_subsets`, or with a formula of `regsubsets`, but for `nbest`, `criterion`
+        and `l0`. On arrays, `ridge` may be a list, and the ridge and the size are then chosen together.
+        A `time_limit` is for each search: for each ridge, one per fold and one on all the rows.
 
     Returns
     -------
     CrossValidation
-        It has `table`, `best_size`, `one_se_size` and `model()`.
+        It has `table`, `best_size`, `one_se_size`, `best_ridge` and `model()`.
     """
     is_formula = isinstance(X, str | Model)
-    _check_keywords("cv_subsets", options, _RULES.union(_SETTINGS, _FORMULA_ONLY if is_formula else ()))
-    settings = {name: options.pop(name) for name in _SETTINGS if name in options}
+    _check_keywords(
+        "cv_subsets", options, _RULES.union(_SETTINGS, _FORMULA_ONLY if is_formula else _ARRAYS_ONLY)
+    )
+    settings = {name: options.pop(name) for name in _SETTINGS | _ARRAYS_ONLY if name in options}
     if not is_formula:
         if y is None or data is not None:
             raise TypeError("cv_subsets takes X and y, or a formula and its data")
@@ -217,7 +221,7 @@ def cv_subsets(
     rows = problem.source.rows() if isinstance(X, Model) else problem.fresh_rows
     search_options = SearchOptions(threads=problem.options.threads, **settings)
     chosen = read_folds(folds, seed, _counted(rows), problem.design.sample)
-    result = cross_validate(rows, problem.factor, problem.rules, search_options, chosen, None)
+    [result] = cross_validate(rows, problem.factor, problem.rules, [search_options], chosen, None)
     return replace(result, subsets=BestSubsets(problem, result.subsets, search_options))
 
 
@@ -228,14 +232,26 @@ def _cv_of_arrays(
     rows = inputs.as_rows(X, y, options.pop("weights", None))
     names = inputs.column_names(X)
     threads = options.pop("threads", None)
+    ridge = settings.pop("ridge", 0)
+    path = [SearchOptions(threads=threads, ridge=value, **settings) for value in _falling_ridges(ridge)]
+    for step in path:
+        wide.refuse_too_many_columns(rows.x.shape[1], step)
     intercept = as_flag("intercept", options.pop("intercept", True))
     tolerance = inputs.as_tolerance(options.pop("tol", None), rows.x, intercept)
     whole = RFactor.of(rows, intercept, tolerance, thread_count(threads))
     check_searchable(whole, names)
     rules = TermRules.of_columns(whole, names, **options)
-    search_options = SearchOptions(threads=threads, **settings)
     chosen = read_folds(folds, seed, _counted(rows), None)
-    return cross_validate(rows, whole, rules, search_options, chosen, names)
+    results = cross_validate(rows, whole, rules, path, chosen, names)
+    return at_best_ridge(results) if np.iterable(ridge) else results[0]
+
+
+def _falling_ridges(ridge: Any) -> list[float]:
+    """The largest comes first, since its search is the quickest and gives the next one its first models."""
+    ridges = {checked_cost("ridge", value) for value in as_list(ridge)}
+    if not ridges:
+        raise ValueError(f"ridge must be a number or a list of at least one, not {ridge!r}")
+    return sorted(ridges, reverse=True)
 
 
 def _counted(rows: inputs.Rows) -> Mask:

@@ -10,6 +10,7 @@ from leapfit._rformat.numbers import format_number, nan_as_missing
 from leapfit.report.tables import number_table
 
 if TYPE_CHECKING:
+    from leapfit.arrays.ridge_solution import RidgeSolution
     from leapfit.arrays.solution import Solution
 
 _MOST_ROWS = 20
@@ -26,12 +27,22 @@ def solution_text(solution: Solution, names: list[str] | None) -> str:
         rows = [f"y{j}" for j in range(count)]
         table = _first_rows(rows, {"sigma": solution.sigma, "r_squared": solution.r_squared})
         return "\n".join([f"{title}, {_count(count, 'response')}", *table])
-    unnamed = [f"x{j}" for j in range(width - solution.intercept)]
-    rows = ["(Intercept)"] * solution.intercept + (names or unnamed)
+    rows = _coefficient_names(width, solution.intercept, names)
     columns = {"coef": solution.coef, "std_err": solution.std_err, "t_values": solution.t_values}
     sigma, r_squared = format_number(solution.sigma, 4), format_number(solution.r_squared, 4)
     last = f"sigma {sigma} on {solution.df_residual} degrees of freedom, r_squared {r_squared}"
     return "\n".join([title, *_first_rows(rows, columns), last])
+
+
+def ridge_solution_text(fit: RidgeSolution) -> str:
+    width = len(fit.coef)
+    title = f"RidgeSolution of {_count(width, 'coefficient')}, shrunken by ridge={fit.ridge:g}"
+    table = _first_rows(_coefficient_names(width, fit.intercept, fit.names), {"coef": fit.coef})
+    return "\n".join([title, *table, f"rss {format_number(fit.rss, 4)}"])
+
+
+def _coefficient_names(width: int, intercept: bool, names: list[str] | None) -> list[str]:
+    return ["(Intercept)"] * intercept + (names or [f"x{j}" for j in range(width - intercept)])
 
 
 def _count(count: int, noun: str) -> str:

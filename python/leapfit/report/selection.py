@@ -156,23 +156,31 @@ class CrossValidationView(View[CrossValidation]):
 
     def above(self) -> list[str]:
         folds = len(self.result.fold_weights)
-        return [f"Mean squared error of the best subsets, on {folds:,} {'fold' if folds == 1 else 'folds'}"]
+        ridge = 0 if self.result.by_ridge else self.result.best_ridge
+        subsets = "the best subsets" + f" with ridge={ridge:g}" * bool(ridge)
+        return [f"Mean squared error of {subsets}, on {folds:,} {'fold' if folds == 1 else 'folds'}"]
 
     def below(self) -> list[str]:
         cv = self.result
         lines = _missing_rows(cv.subsets) if isinstance(cv.subsets, SubsetModels) else []
-        lines.append(f"Least error: size {cv.best_size}")
+        ridge = f"ridge {cv.best_ridge:g}, " * bool(cv.by_ridge)
+        lines.append(f"Least error: {ridge}size {cv.best_size}")
         if len(cv.fold_weights) > 1:
-            lines.append(f"Smallest within one standard error of it: size {cv.one_se_size}")
+            lines.append(f"Smallest within one standard error of it: {ridge}size {cv.one_se_size}")
         return [*lines, *self.notes()]
 
     def notes(self) -> list[str]:
         note = "NOT PROVED BEST: some searches stopped short, and these are the errors of what they found."
         return [note] if self.result.unproved else []
 
+    def formatted(self, table: pd.DataFrame, decimals: Decimals) -> pd.DataFrame:
+        if self.result.by_ridge:  # an export has one column of row labels
+            table = table.reset_index("size").rename(index="{:g}".format)
+        return super().formatted(table, decimals)
+
     def lines(self) -> list[str]:
-        cv = self.result
-        std_err = nan_as_missing(cv.std_err.tolist())
-        columns = {"size": cv.size.tolist(), "error": cv.error.tolist(), "std_err": std_err}
-        table = [line[1:] for line in number_table([""] * len(cv.size), columns, self.digits)]
+        frame = self.result.table.reset_index()
+        columns = {name: frame[name].tolist() for name in frame.columns}
+        columns["std_err"] = nan_as_missing(columns["std_err"])
+        table = [line[1:] for line in number_table([""] * len(frame), columns, self.digits)]
         return [*self.above(), "", *table, "", *self.below()]

@@ -22,6 +22,8 @@ def subsets_text(found: Subsets, names: Sequence[str] | None) -> str:
     """A row per model, ending in its columns' names or positions, and then what was left unproved."""
     shown = slice(_MOST_ROWS)
     columns = {"size": list(map(str, found.size[shown])), "rss": format_column(found.rss[shown].tolist())}
+    if _penalties(found):
+        columns["objective"] = format_column(found.objective[shown].tolist())
     if not found.exact.all():
         columns["lower_bound"] = format_column(found.lower_bound[shown].tolist())
         columns["exact"] = ["yes" if exact else "no" for exact in found.exact[shown]]
@@ -34,7 +36,17 @@ def subsets_text(found: Subsets, names: Sequence[str] | None) -> str:
     lines = ["  ".join(row).rstrip() for row in zip(*padded, ["columns", *chosen], strict=True)]
     if len(found) > _MOST_ROWS:
         lines.append(f"... and {len(found) - _MOST_ROWS:,} more")
+    if _penalties(found):
+        lines.append(f"The objective is the RSS plus the penalty of {_penalties(found)}.")
+    if found.ridge:
+        lines.append("The coefficients are shrunken, and rss is that of the shrunken fit.")
     return "\n".join([*lines, *search_notes(found)])
+
+
+def _penalties(found: Subsets) -> str:
+    """The keywords that make the objective differ from the RSS, or nothing."""
+    given = {"ridge": found.ridge, "l0": found.l0}
+    return " and ".join(f"{name}={value:g}" for name, value in given.items() if value)
 
 
 def search_notes(found: Subsets) -> list[str]:
@@ -48,12 +60,12 @@ def _unproved_lines(found: Subsets) -> list[str]:
     if found.exact.all():
         return []
     count = f"NOT PROVED BEST: {np.count_nonzero(~found.exact)} of these {len(found)} models."
-    gap = float(found.gap.max())
+    gap, value = float(found.gap.max()), "objective" if _penalties(found) else "RSS"
     if gap == 0:
         return [count, "Each is the best of its size, but a model of another size may be better."]
     if gap == np.inf:
-        return [count, "For some sizes, no floor on the RSS above 0 was proved."]
+        return [count, f"For some sizes, no floor on the {value} above 0 was proved."]
     return [
         count,
-        f"Their RSS exceeds the least possible at their size by at most {format_number(100 * gap, 3)}%.",
+        f"Their {value} exceeds the least possible at their size by at most {format_number(100 * gap, 3)}%.",
     ]

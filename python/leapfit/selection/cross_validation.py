@@ -1,10 +1,10 @@
-"""The size of a subset, chosen by repeating the search in each fold."""
+"""The size of a subset, and its ridge, chosen by repeating the search in each fold."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -30,11 +30,15 @@ def cross_validate(
     rows: inputs.Rows,
     whole: RFactor,
     rules: TermRules,
-    options: SearchOptions,
+    path: Sequence[SearchOptions],
     folds: Folds,
     names: inputs.Names,
-) -> CrossValidation:
-    """Search all the rows, whose factor is `whole`, and then the training rows of each fold."""
+) -> list[CrossValidation]:
+    """Search all the rows, whose factor is `whole`, and then the training rows of each fold.
+
+    The options in `path` differ only in their ridge, which falls. Each gets a result.
+    """
+    options = path[-1]  # the hardest search
 
     def factor_of(some: Positions) -> RFactor:
         threads = thread_count(options.threads, len(some) * whole.n_columns)
@@ -49,21 +53,45 @@ def cross_validate(
             wide.refuse_endless(factor_of(fewest_rows), rules, options)
 
     reporter = Reporter(options.progress)
-    by_fold = []
+    with_empty = not rules.forced_in and not options.min_size
+    by_fold: list[list[dict[int, float]]] = [[] for _ in path]
     try:
-        found = search(whole, rules, options, names, reporter=reporter)
-        exact = bool(found.exact.all())
+        on_all_rows = list(_searches(whole, rules, path, names, reporter))
+        exact = [bool(found.exact.all()) for found in on_all_rows]
         for fold, (train, test) in enumerate(folds.factors(factor_of)):
             with _naming_fold(fold):
-                trained = search(train, rules, options, reporter=reporter)
-            by_fold.append(_test_norms(trained, test, with_empty=not rules.forced_in))
-            exact &= bool(trained.exact.all())
+                for step, trained in enumerate(_searches(train, rules, path, None, reporter)):
+                    by_fold[step].append(_test_norms(trained, test, with_empty))
+                    exact[step] &= bool(trained.exact.all())
     except SearchInterrupted:
         raise KeyboardInterrupt from None  # one fold's models are no result
 
     weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights
     fold_weights = np.array([weights[test].sum() for test in folds.test])
-    return _result(found, by_fold, fold_weights, unproved=not exact and options.method == "exhaustive")
+    return [
+        _result(found, norms, fold_weights, unproved=not is_exact and options.method == "exhaustive")
+        for found, norms, is_exact in zip(on_all_rows, by_fold, exact, strict=True)
+    ]
+
+
+def _searches(
+    factor: RFactor, rules: TermRules, path: Sequence[SearchOptions], names: inputs.Names, reporter: Reporter
+) -> Iterator[Subsets]:
+    """Each search starts from the last one's models. Another fold's would have seen the test rows."""
+    found = None
+    for options in path:
+        is_greedy = options.method in ("forward", "backward")  # whose own path defines their models
+        first_models = [] if found is None or is_greedy else rules.term_lists(found.which)
+        found = search(factor, rules, options, names, reporter=reporter, first_models=first_models)
+        yield found
+
+
+def at_best_ridge(results: Sequence[CrossValidation]) -> CrossValidation:
+    """The result with the least error, holding all the others. A tie goes to the earlier, larger ridge."""
+    least_norms = [np.hypot.reduce(result.fold_norms, axis=0).min() for result in results]
+    best = results[Ranking(results[0].subsets.factor).order(least_norms)[0]]
+    by_ridge = {result.subsets.ridge: result for result in reversed(results)}
+    return replace(best, by_ridge=by_ridge, unproved=any(result.unproved for result in results))
 
 
 def _result(
@@ -101,12 +129,12 @@ def _test_norms(trained: Subsets, test: RFactor, with_empty: bool) -> dict[int, 
 
 @dataclass(repr=False, eq=False)
 class CrossValidation(Result):
-    """The result of `cv_subsets`.
+    """The result of `cv_subsets`. With a list of ridges, all but `table` and `by_ridge` is for `best_ridge`.
 
     Attributes
     ----------
     table : DataFrame
-        `error` and `std_err`, by size.
+        `error` and `std_err`, by size, or with a list of ridges by ridge and size.
     size : numpy.ndarray
         The sizes that have a model in every fold, from 0 unless a term is forced in.
     fold_errors : numpy.ndarray
@@ -117,6 +145,8 @@ class CrossValidation(Result):
         The search of all the rows.
     unproved : bool
         Whether a limit kept an exhaustive search from proving its models best.
+    by_ridge : dict
+        With a list of ridges, the `CrossValidation` of each, in increasing order.
     """
 
     size: Positions
@@ -125,6 +155,7 @@ class CrossValidation(Result):
     subsets: Any
     unproved: bool
     fold_norms: Floats  # roots of sums of squared errors, in range where the errors are not
+    by_ridge: dict[float, CrossValidation] = field(default_factory=dict)
 
     _stored_as = "cross_validation"
     _view = "selection:CrossValidationView"
@@ -149,6 +180,11 @@ class CrossValidation(Result):
         _, std_err, unit = self._scaled_errors()
         with np.errstate(over="ignore"):
             return std_err * unit * unit
+
+    @property
+    def best_ridge(self) -> float:
+        """The ridge of least error, or the only one, which is 0 by default."""
+        return 0.0 if isinstance(self.subsets, SubsetModels) else float(self.subsets.ridge)
 
     @property
     def best_size(self) -> int:
@@ -183,12 +219,17 @@ class CrossValidation(Result):
 
         Returns
         -------
-        Model or Solution
+        Model, Solution or RidgeSolution
             For arrays it is the fit of ``X[:, columns(size)]``, and predicts from those columns.
         """
-        if isinstance(self.subsets, SubsetModels):
-            return self.subsets.model(self.best_size if size is None else size)
-        return self.subsets._solution_of(self.columns(size))
+        size, found = self.best_size if size is None else size, self.subsets
+        if isinstance(found, SubsetModels):
+            return found.model(size)
+        if not self.columns(size):
+            return found._solution_of([])
+        return found.solution(found.size.tolist().index(size))
 
     def _frame(self) -> pd.DataFrame:
+        if self.by_ridge:
+            return pd.concat({ridge: cv.table for ridge, cv in self.by_ridge.items()}, names=["ridge"])
         return pd.DataFrame({"error": self.error, "std_err": self.std_err}, pd.Index(self.size, name="size"))
