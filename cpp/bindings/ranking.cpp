@@ -1,19 +1,35 @@
 #include "leapfit/ranking.hpp"
 
+#include <map>
+
 #include "convert.hpp"
 #include "gil.hpp"
 
 namespace leapfit::bindings {
 namespace {
 
+template <class Value>
+using ByTerm = std::map<Index, Value>;
+
+// `of_column` has the term of each design column after the intercept. `codings` replace a term's own columns.
+std::vector<Term> make_terms(Index count, const Positions& of_column, bool intercept,
+                             const Indices& forced_in, const Indices& forced_out,
+                             const ByTerm<Indices>& needs, const ByTerm<std::vector<Indices>>& codings,
+                             const ByTerm<std::vector<Indices>>& switches) {
+  std::vector<Term> terms(count, Term{std::vector<Indices>(1)});
+  for (Index j = 0; j < of_column.size(); ++j) terms[of_column.data()[j]].codings[0].push_back(j + intercept);
+  for (const Index term : forced_in) terms[term].role = Term::Role::forced_in;
+  for (const Index term : forced_out) terms[term].role = Term::Role::forced_out;
+  for (const auto& [term, own] : needs) terms[term].needs = own;
+  for (const auto& [term, own] : codings) terms[term].codings = own;
+  for (const auto& [term, own] : switches) terms[term].switches = own;
+  return terms;
+}
+
 void bind_terms(py::module_& module) {
-  py::enum_<Term::Role>(module, "Role", py::module_local())
-      .value("free", Term::Role::free)
-      .value("forced_in", Term::Role::forced_in)
-      .value("forced_out", Term::Role::forced_out);
-  bind_class<Term>(module, "Term")
-      .def(py::init<std::vector<Indices>, std::vector<Indices>, Indices, Term::Role>(), py::kw_only(),
-           "codings"_a, "switches"_a, "needs"_a, "role"_a);
+  bind_class<Term>(module, "Term");
+  module.def("make_terms", &make_terms, py::kw_only(), "count"_a, "of_column"_a, "intercept"_a, "forced_in"_a,
+             "forced_out"_a, "needs"_a, "codings"_a, "switches"_a);
 }
 
 void bind_criterion(py::module_& module) {

@@ -4,8 +4,7 @@ import collections.abc
 import numpy
 import numpy.typing
 import typing
-__all__: list[str] = ['Additions', 'BadValue', 'Criterion', 'CriterionKind', 'DEFAULT_TOLERANCE', 'Fit', 'GroupFits', 'LeastSquares', 'LeaveOneOut', 'Listing', 'Method', 'Progress', 'RFactor', 'Ranking', 'Role', 'SearchOptions', 'SearchResult', 'Solution', 'Solutions', 'Term', 'best_subsets', 'best_subsets_of_rows', 'coefficient_changes', 'copy', 'factorize', 'fingerprint', 'fit', 'fit_groups', 'fit_windows', 'leave_one_out', 'list_subsets', 'lstsq', 'lstsq_batch', 'predict', 'predict_groups', 'predict_models', 'press_norms', 'rank_models', 'sandwich', 'stage', 'undetermined_in_groups', 'unit_variances']
-__all__: list[str] = ['Additions', 'BadValue', 'Criterion', 'CriterionKind', 'DEFAULT_TOLERANCE', 'Fit', 'GroupFits', 'Jackknife', 'LeastSquares', 'LeaveOneOut', 'Listing', 'Method', 'Progress', 'RFactor', 'Ranking', 'Role', 'SearchOptions', 'SearchResult', 'Solution', 'Solutions', 'Term', 'best_subsets', 'cluster_score_root', 'coefficient_changes', 'copy', 'factorize', 'fingerprint', 'fit', 'fit_groups', 'fit_windows', 'leave_clusters_out', 'leave_one_out', 'list_subsets', 'lstsq', 'lstsq_batch', 'orthonormal_basis', 'predict', 'predict_groups', 'predict_models', 'press_norms', 'rank_models', 'row_score_root', 'squared_lengths', 'stage', 'undetermined_in_groups', 'window_score_root']
+__all__: list[str] = ['Additions', 'BadValue', 'Criterion', 'CriterionKind', 'DEFAULT_TOLERANCE', 'Fit', 'GroupFits', 'Jackknife', 'LeastSquares', 'LeaveOneOut', 'Listing', 'Method', 'Progress', 'RFactor', 'Ranking', 'SearchOptions', 'SearchResult', 'Solution', 'Solutions', 'Term', 'best_subsets', 'best_subsets_of_rows', 'cluster_score_root', 'coefficient_changes', 'copy', 'factorize', 'fingerprint', 'fit', 'fit_groups', 'fit_windows', 'leave_clusters_out', 'leave_one_out', 'list_subsets', 'lstsq', 'lstsq_batch', 'make_terms', 'orthonormal_basis', 'predict', 'predict_groups', 'predict_models', 'press_norms', 'rank_models', 'row_score_root', 'squared_lengths', 'stage', 'undetermined_in_groups', 'window_score_root']
 class BadValue(ValueError):
     pass
 class Solution:
@@ -200,57 +199,8 @@ class GroupFits:
     @property
     def solutions(self) -> Solutions:
         ...
-class Role:
-    """
-    Members:
-    
-      free
-    
-      forced_in
-    
-      forced_out
-    """
-    __members__: typing.ClassVar[dict[str, Role]]
-    forced_in: typing.ClassVar[Role]
-    forced_out: typing.ClassVar[Role]
-    free: typing.ClassVar[Role]
-    @typing.overload
-    def __eq__(self, other: Role) -> bool:
-        ...
-    @typing.overload
-    def __eq__(self, other: typing.Any) -> bool:
-        ...
-    def __getstate__(self) -> int:
-        ...
-    def __hash__(self) -> int:
-        ...
-    def __index__(self) -> int:
-        ...
-    def __init__(self, value: typing.SupportsInt | typing.SupportsIndex) -> None:
-        ...
-    def __int__(self) -> int:
-        ...
-    @typing.overload
-    def __ne__(self, other: Role) -> bool:
-        ...
-    @typing.overload
-    def __ne__(self, other: typing.Any) -> bool:
-        ...
-    def __repr__(self) -> str:
-        ...
-    def __setstate__(self, state: typing.SupportsInt | typing.SupportsIndex) -> None:
-        ...
-    def __str__(self) -> str:
-        ...
-    @property
-    def name(self) -> str:
-        ...
-    @property
-    def value(self) -> int:
-        ...
 class Term:
-    def __init__(self, *, codings: collections.abc.Sequence[collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex]], switches: collections.abc.Sequence[collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex]], needs: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex], role: Role) -> None:
-        ...
+    pass
 class CriterionKind:
     """
     Members:
@@ -528,6 +478,8 @@ def list_subsets(*, factor: RFactor, terms: collections.abc.Sequence[Term], max_
 def lstsq(x: typing.Any, y: numpy.ndarray, tolerance: typing.SupportsFloat | typing.SupportsIndex | typing.Annotated[numpy.typing.ArrayLike, numpy.float64], threads: typing.SupportsInt | typing.SupportsIndex) -> LeastSquares:
     ...
 def lstsq_batch(x: numpy.ndarray, y: numpy.ndarray, tolerance: typing.SupportsFloat | typing.SupportsIndex | typing.Annotated[numpy.typing.ArrayLike, numpy.float64], threads: typing.SupportsInt | typing.SupportsIndex) -> LeastSquares:
+    ...
+def make_terms(*, count: typing.SupportsInt | typing.SupportsIndex, of_column: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], intercept: bool, forced_in: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex], forced_out: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex], needs: collections.abc.Mapping[typing.SupportsInt | typing.SupportsIndex, collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex]], codings: collections.abc.Mapping[typing.SupportsInt | typing.SupportsIndex, collections.abc.Sequence[collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex]]], switches: collections.abc.Mapping[typing.SupportsInt | typing.SupportsIndex, collections.abc.Sequence[collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex]]]) -> list[Term]:
     ...
 def orthonormal_basis(factor: RFactor, columns: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], solution: Solution) -> numpy.typing.NDArray[numpy.float64]:
     ...

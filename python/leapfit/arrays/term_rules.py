@@ -127,17 +127,19 @@ class TermRules:
         has_rules = self.forced_in or self.forced_out or self.needs or self.codings
         if not has_rules and self.count == len(self.of_column):
             return []
-        roles = dict.fromkeys(self.forced_in, _core.Role.forced_in)
-        roles |= dict.fromkeys(self.forced_out, _core.Role.forced_out)
-        return [
-            _core.Term(
-                codings=[[column + self.intercept for column in coding] for coding in codings],
-                switches=self.switches.get(term, []),
-                needs=list(self.needs.get(term, ())),
-                role=roles.get(term, _core.Role.free),
-            )
-            for term, codings in enumerate(self._all_codings)
-        ]
+        return _core.make_terms(
+            count=self.count,
+            of_column=self.of_column,
+            intercept=self.intercept,
+            forced_in=self.forced_in,
+            forced_out=self.forced_out,
+            needs={term: list(others) for term, others in self.needs.items()},
+            codings={
+                term: [[column + self.intercept for column in coding] for coding in codings]
+                for term, codings in self.codings.items()
+            },
+            switches=self.switches,
+        )
 
     def terms_in(self, which: NDArray[np.bool]) -> NDArray[np.bool]:
         """From a row of flags by column for each model, one of flags by term."""
