@@ -13,6 +13,10 @@ constexpr Index kColumnsPerPoll = 16;
 // The shift of H's diagonal may amount to this share of its least eigenvalue.
 constexpr double kLargestShiftShare = 0.1;
 
+// Dependencies that involve more columns than this, for each column, are those of a matrix of low rank. They
+// leave no blocks to bound.
+constexpr Index kMostSupportPerColumn = 2;
+
 // A Householder QR that takes the columns in order, and passes over those that add nothing.
 class Triangulation {
  public:
@@ -45,6 +49,7 @@ class Triangulation {
   Basis basis;
   double least_remainder = 1;
   double largest_isolated_remainder = 0;
+  Index total_support = 0;  // how many basis vectors the dependencies involve, summed over them
 
  private:
   // A dependency is taken as exact if its remainder is both aliased and an error of the arithmetic.
@@ -94,6 +99,7 @@ void Triangulation::isolate(Index column, double remainder) {
   for (Index i = 0; i < rank(); ++i) {
     if (std::abs(dense[i]) > least_true) support.push_back(i);
   }
+  total_support += length(support);
   const Vector sparse = solve_on(support);
   const double noise = problem_.noise[column] + sparse.cwiseAbs().dot(noises_.head(rank()));
   const double most_noise = problem_.most_noise[column] + sparse.cwiseAbs().dot(most_noises_.head(rank()));
@@ -155,8 +161,7 @@ Basis isolated_basis(const ProjectedProblem& problem, const StopToken& stop) {
   for (Index step = 1; !qr.finished(); ++step) {
     if (step % kColumnsPerPoll == 0) stop.throw_if_requested();
     qr.take_next_column();
-    const bool mostly_dependent = 3 * length(qr.basis.dependencies) > 2 * problem.count();
-    if (mostly_dependent) return {};
+    if (qr.total_support > kMostSupportPerColumn * problem.count()) return {};
   }
   if (!qr.took_every_column()) return {};
   qr.basis.rank = qr.rank();
