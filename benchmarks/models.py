@@ -66,6 +66,21 @@ def models(options: Options) -> Iterator[Row]:
     yield from compare(options, f"{n:,} rows, a number times a 50-level factor", "y", ["x1 * g"], frame)
 
 
+def clustered(options: Options) -> Iterator[Row]:
+    """From a formula and a pandas frame to the summary with clustered errors"""
+    n, count = (5000, 50) if options.quick else (1_000_000, 5000)
+    frame = pd.DataFrame(as_columns(*regression(options, n, 5)))
+    formula = f"y ~ {' + '.join(frame.columns[:-1])}"
+    frame["firm"] = np.random.default_rng(options.seed + 1).integers(count, size=n)
+    ours = measure(lambda: lf.lm(formula, frame).robust(cluster="firm").summary(), options.budget)
+    setup = "d$firm <- as.integer(d$firm); setFixest_nthreads(0)"  # every core, as leapfit has
+    call = f"summary(feols({formula}, d, cluster = ~firm))"
+    theirs = measure_r("fixest", dict(frame), call, "se(result)", options.cap, setup, options.budget)
+    work = f"{n:,} × 5, {count:,} clusters"
+    check_agreement(work, ours.value.std_err, theirs)
+    yield Row(work, ours, "fixest", theirs)
+
+
 def importing(options: Options) -> Iterator[Row]:
     """What importing adds to NumPy's import"""
 
@@ -79,4 +94,4 @@ def importing(options: Options) -> Iterator[Row]:
     yield Row("import leapfit", cost("leapfit"), peer, cost(peer) if installed("statsmodels") else None)
 
 
-SUITES = {"models": models, "import": importing}
+SUITES = {"models": models, "clustered": clustered, "import": importing}

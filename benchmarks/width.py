@@ -219,6 +219,24 @@ def means(d: Data) -> Iterator[Case]:
     yield Case("lm, a contrast matrix", partial(lf.lm, "y ~ x1 * g", d.frame, contrasts=powers), coded, coef)
 
 
+def robust(d: Data) -> Iterator[Case]:
+    def errors(name: str, in_r: str, **options: Any) -> Case:
+        r = R(in_r, "sqrt(diag(result))", "sandwich")
+        return Case(f"robust, {name}", lambda m: m.robust(**options).std_err, r, fresh=d.model)
+
+    yield errors("HC3", "vcovHC(m)")
+    yield errors("clusters", "vcovCL(m, d$g)", cluster="g")
+    yield errors("two-way", "vcovCL(m, d[c('g', 'w')], fix = TRUE)", cluster=["g", "w"])
+    yield errors("CR3", "vcovJK(m, d$g, center = 'estimate')", kind="CR3", cluster="g")
+    yield errors("Newey-West", "NeweyWest(m, lag = 4, prewhite = FALSE, adjust = TRUE)", lags=4)
+    wald = R("Anova(m, white.adjust = TRUE)", "na.omit(result$F)", "car")
+    yield Case("anova, robust", lambda m: lf.anova(m.robust(), type=2), wald, column("F value"), d.model)
+    joint = R("linearHypothesis(m, c('x1 = x2', 'x5 = 0'))", "result$F[2]", "car")
+    tested = partial(lf.linear_hypothesis, hypothesis=["x1 = x2", "x5 = 0"])
+    yield Case("linear_hypothesis", tested, joint, statistic, d.model)
+    yield Case("model_table, printed", lambda m: str(lf.model_table(m, m)), fresh=d.model)
+
+
 def coef(model: lf.Model) -> pd.Series:
     return model.coef
 
@@ -313,6 +331,7 @@ SUITES = {
     "width-frames": suite("frames", frames),
     "width-models": suite("functions of a fitted model, not counting the fit", of_models),
     "width-means": suite("marginal means, not counting the fit", means),
+    "width-robust": suite("robust errors and hypotheses, not counting the fit", robust),
     "width-selection": suite("selection", selection),
     "width-samples": suite("tests on samples", samples),
 }
