@@ -104,6 +104,14 @@ def test_factors_that_the_formula_makes(term, name, column):
     assert_allclose(lf.tukey_hsd(model, name)["diff"].iloc[0], expected.diff().iloc[1])
 
 
+def test_a_factor_whose_column_is_in_another_term_follows_the_column():
+    model = lf.lm("mpg ~ factor(cyl) + wt:cyl", CARS)
+    low, middle, high = model.predict({"cyl": [4, 6, 8], "wt": [CARS.wt.mean()] * 3})
+    assert_allclose(lf.tukey_hsd(model)["diff"], [middle - low, high - low, high - middle])
+    with pytest.raises(ValueError, match=r"cut\(wt, 2\) cannot vary apart from its columns"):
+        lf.tukey_hsd(lf.lm("mpg ~ cut(wt, 2) + wt", CARS))
+
+
 def test_at_takes_levels_however_they_are_spelled_and_dates():
     expected = lf.emmeans(CROSSED, "cyl")["emmean"][[2, 0]]
     for levels in ([8, 4], ["8", "4"], np.array([8.0, 4.0]), pd.Series([8, 4])):

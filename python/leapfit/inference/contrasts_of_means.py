@@ -70,7 +70,7 @@ def own_family(given: Any, levels: Sequence[str]) -> Family:
     elif isinstance(given, pd.Series):
         given = {"1" if given.name is None else given.name: given}
     elif not isinstance(given, Mapping):
-        given = dict(enumerate(given if np.ndim(given) == 2 else [given], 1))
+        given = dict(enumerate(given if np.array(given, object).ndim == 2 else [given], 1))
     if not given:
         raise ValueError("method has no contrast")
     rows = [_own_row(str(name), weights, levels) for name, weights in given.items()]
@@ -81,7 +81,7 @@ def _own_row(name: str, weights: Any, levels: Sequence[str]) -> Any:
     """A weight for each mean in turn, or a mapping from level to weight in which absent levels have 0."""
     try:
         if isinstance(weights, Mapping):
-            weights = pd.Series(list(weights.values()), list(weights))
+            weights = pd.Series(list(weights.values()), pd.Index(list(weights), dtype=object))
         matrix = read_contrast_matrix(weights)
         if len(matrix.columns) > 1:
             raise ValueError("one number is needed for each mean")

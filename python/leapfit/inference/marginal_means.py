@@ -20,9 +20,8 @@ from leapfit.arrays.combinations import combine
 from leapfit.arrays.covariance import Covariance
 from leapfit.arrays.distributions import t_critical, t_interval
 from leapfit.arrays.solution import Solution
-from leapfit.formula import Design
 from leapfit.formula.operators import respelled
-from leapfit.formula.reading import read_column
+from leapfit.formula.reading import is_scalar, read_column
 from leapfit.formula.syntax import Call, Name, number_text
 from leapfit.formula.values import Floats, as_text, parse_number
 from leapfit.inference.anova_table import covariance_note
@@ -34,6 +33,7 @@ from leapfit.inference.contrasts_of_means import (
 )
 from leapfit.inference.multiplicity import Adjustment, family_critical, family_p_values, family_size
 from leapfit.model import FormulaFit, checked_model
+from leapfit.model.grid_axes import axis_name
 from leapfit.model.marginal import ReferenceGrid, weighted_sums
 
 _BLOCK = 1 << 20  # weights of coefficients held at once
@@ -141,7 +141,7 @@ class MarginalMeans(Estimates):
         Parameters
         ----------
         method : str, mapping, DataFrame or array_like
-            "pairwise", "revpairwise", "trt.vs.ctrl" (each less a control), "consec" (each less the prior)
+            "pairwise", "revpairwise", "trt.vs.ctrl" (each less a control), "consec" (successive steps)
             or "eff" (each less their average). Or your own, by name: ``{"a - b": [1, -1, 0]}``, or
             ``{"a - b": {"a": 1, "b": -1}}``. A frame has a column for each contrast, and an array a row.
         adjust : str, optional
@@ -274,16 +274,6 @@ def emmeans(
     )
 
 
-def axis_name(design: Design, given: object) -> str:
-    """A column's own name or a factor's label, however the user spaced or quoted it."""
-    name, frame = str(given), design.sample.dataset.frame
-    if name not in frame:
-        for label, node in design.formula.predictors.items():
-            if label.replace(" ", "") == name.replace(" ", "").replace("'", '"') or label == name:
-                return node.name if isinstance(node, Name) else label
-    return name
-
-
 def _notes(model: FormulaFit, averaged: Sequence[str]) -> list[str]:
     notes = [f"Results are averaged over the levels of: {', '.join(averaged)}"] if averaged else []
     response = model.design.formula.response
@@ -309,6 +299,8 @@ def _mean_names(labels: pd.DataFrame) -> tuple[list[str], list[str]]:
 def _position(ref: Any, levels: list[str]) -> int:
     if ref is None:
         return 0
+    if not is_scalar(ref) or pd.isna(ref):
+        raise ValueError(f"ref must be one level, not {ref!r}")
     [level] = respelled(as_text(read_column([ref])), levels).levels
     one_of("ref", level, levels)
     return levels.index(level)

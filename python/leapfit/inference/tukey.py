@@ -20,9 +20,10 @@ from leapfit.formula.syntax import number_text
 from leapfit.formula.values import Floats
 from leapfit.inference.anova_table import covariance_note
 from leapfit.inference.contrasts_of_means import check_pair_count, differences
-from leapfit.inference.marginal_means import axis_name, emmeans
+from leapfit.inference.marginal_means import emmeans
 from leapfit.inference.multiplicity import family_critical, family_p_values
 from leapfit.model import FormulaFit, checked_model
+from leapfit.model.grid_axes import axis_name
 
 COLUMNS = ("diff", "lwr", "upr", "p adj")
 

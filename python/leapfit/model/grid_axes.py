@@ -12,7 +12,7 @@ import numpy as np
 from leapfit.formula import Design
 from leapfit.formula.conforming import conformed
 from leapfit.formula.reading import is_scalar, read_column
-from leapfit.formula.syntax import Name, Node
+from leapfit.formula.syntax import Call, Name, Node
 from leapfit.formula.values import (
     MOMENTS,
     Categorical,
@@ -25,6 +25,8 @@ from leapfit.formula.values import (
 )
 from leapfit.model.grid import Variable, counted, grid_columns
 from leapfit.model.model import FormulaFit
+
+_SAME_LEVELS = ("factor", "as.factor", "ordered", "as.ordered", "relevel", "C")  # as their column has
 
 
 @dataclass(eq=False)
@@ -59,12 +61,37 @@ class GridAxis:
         return replace(self, settings=self.settings.take(positions), labels=labels, codes=codes)
 
 
+def axis_name(design: Design, given: object) -> str:
+    """A column's own name or a factor's label, however the user spaced or quoted it.
+
+    A factor such as ``factor(x)`` stands for its column if other variables read that too.
+    """
+    name, frame = str(given), design.sample.dataset.frame
+    if name in frame:
+        return name
+    for label, node in design.formula.predictors.items():
+        if label == name or label.replace(" ", "") == name.replace(" ", "").replace("'", '"'):
+            if isinstance(node, Call) and node.function in _SAME_LEVELS:
+                inner = node.children[0]
+                return inner.name if isinstance(inner, Name) and _readers(design)[inner.name] > 1 else label
+            return node.name if isinstance(node, Name) else label
+    return name
+
+
+def _readers(design: Design) -> Counter[str]:
+    """How many of the formula's variables read each column."""
+    nodes: list[Node] = [*design.formula.predictors.values(), *design.formula.offsets]
+    return Counter(column for node in nodes for column in design.sample.dataset.columns_of([node]))
+
+
 def grid_axes(model: FormulaFit, named: Collection[str], at: Mapping[str, Any]) -> dict[str, GridAxis]:
     """An axis for each column that a prediction reads, or in place of its columns for a computed factor."""
     design = model.design
     factor_of = _computed_factors(design, named)
     names = list(dict.fromkeys(factor_of.get(column, column) for column in grid_columns(design)))
     for name in named:
+        if name not in names and name in design.factors:
+            raise ValueError(f"{name} cannot vary apart from its columns: give values for those with at=")
         if name not in names:
             listed = ", ".join(names[:20]) + ", ..." * (len(names) > 20)
             raise ValueError(f"{name!r} is not a column that the model uses; those are: {listed or 'none'}")
@@ -78,8 +105,7 @@ def _computed_factors(design: Design, named: Collection[str]) -> dict[str, str]:
     unless it is named itself.
     """
     dataset, formula = design.sample.dataset, design.formula
-    nodes: list[Node] = [*formula.predictors.values(), *formula.offsets]
-    readers = Counter(column for node in nodes for column in dataset.columns_of([node]))
+    readers = _readers(design)
     factor_of: dict[str, str] = {}
     for label in design.factors:
         node = formula.predictors[label]
