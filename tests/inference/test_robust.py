@@ -265,6 +265,7 @@ def test_a_matrix_in_any_form():
         ({"cluster": "frim"}, "no column 'frim'; did you mean firm"),
         ({"cluster": "firm + year"}, "not the formula"),
         ({"cluster": "gaps"}, "'gaps' is missing in 1 of the fitted rows, the first being 7"),
+        ({"cluster": pd.array([None, *range(119)], "Int64")}, "cluster is missing in 1 of"),
         ({"cluster": "one"}, "'one' has a single cluster"),
         ({"cluster": "huge"}, "'huge' has integers beyond"),
         ({"cluster": [1, 2, 3]}, "cluster cannot be used: its length is 3"),

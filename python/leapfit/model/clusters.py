@@ -109,13 +109,15 @@ def _codes(value: Value, name: str | None) -> Positions:
         return value.codes.astype(np.intp)
     if value.values.ndim > 1:
         raise ValueError(f"{_argument(name)} must be one column, not {value.values.shape[1]}")
-    codes, distinct = pd.factorize(value.values)
-    if value.kind == "integer" and (np.abs(distinct) >= _LARGEST_EXACT).any():
+    labels = value.values
+    if value.kind != "integer":
+        return pd.factorize(labels)[0]
+    if max(np.fmax.reduce(labels), -np.fmin.reduce(labels)) >= _LARGEST_EXACT:
         raise ValueError(
             f"{_argument(name)} has integers beyond 2^53, which cannot be told apart as numbers; convert "
             "it to text or to a categorical"
         )
-    return codes
+    return pd.factorize(labels.astype(np.int64) if value.finite else labels)[0]  # integers hash far faster
 
 
 def _argument(name: str | None) -> str:
