@@ -156,7 +156,7 @@ class Design:
         for label, value in variables.items():
             if (absent := value.missing()).any():
                 variables[label] = value = _filled(value, absent, self.variables[label])
-                missing[np.ix_(absent, [label in term.variables for term in self.terms])] = True
+                missing[absent] |= np.array([label in term.variables for term in self.terms])
             if isinstance(value, Numbers):
                 check_finite(label, value, frame.label)
         return variables, missing

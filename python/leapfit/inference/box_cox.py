@@ -98,16 +98,19 @@ def _profile(model: FormulaFit) -> tuple[Profile, float]:
         root_weights = root_weights / math.exp(np.log(root_weights).mean())
 
     @cache
-    def profile(power: float) -> float:
+    def squares(power: float) -> tuple[float, float]:
+        """The residual sum of squares, and how much of it rounding could explain."""
         transformed = (np.expm1(power * logs) / power if power else logs) * root_weights
-        residuals = transformed - basis @ (transformed @ basis)
-        floor = _EXACT_FIT * (transformed @ transformed) + sys.float_info.min
-        return -len(logs) / 2 * math.log(max(residuals @ residuals, floor))
+        # einsum runs on one thread, where BLAS would wake its threads for each of these small products.
+        effects = np.einsum("ij,i->j", basis, transformed)
+        residuals = transformed - np.einsum("ij,j->i", basis, effects)
+        rounding = _EXACT_FIT * np.square(effects).sum() + sys.float_info.min
+        return float(np.square(residuals).sum()), float(rounding)
 
-    trials = [(np.expm1(logs / np.abs(logs).max()) * root_weights), logs * root_weights]
-    if all(np.square(z - basis @ (z @ basis)).sum() <= _EXACT_FIT * (z @ z) for z in trials):
+    unit_power = 1 / float(np.abs(logs).max())
+    if all(rss <= rounding for rss, rounding in map(squares, (0, unit_power))):
         raise _undetermined(model)
-    return profile, _LARGEST_EXPONENT / float(np.abs(logs).max())
+    return lambda power: -len(logs) / 2 * math.log(max(squares(power))), _LARGEST_EXPONENT * unit_power
 
 
 def _undetermined(model: FormulaFit) -> ValueError:

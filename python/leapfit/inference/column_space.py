@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy import linalg
 
 from leapfit.arrays.columns import Column, Columns
 from leapfit.formula.values import Floats, Positions
@@ -29,4 +28,4 @@ def orthonormal_basis(model: FormulaFit, rows: Positions, root_weights: Floats) 
     if model.intercept:  # a large mean would cost digits
         matrix[:, 1:] -= np.average(matrix[:, 1:], axis=0, weights=root_weights**2)
     matrix *= root_weights[:, None]
-    return np.asarray(linalg.qr(matrix, mode="economic", overwrite_a=True, check_finite=False)[0], np.float64)
+    return np.asfortranarray(np.linalg.qr(matrix).Q)
