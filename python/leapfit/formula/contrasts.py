@@ -81,7 +81,7 @@ def at_levels(matrix: ContrastMatrix, levels: Sequence[str], *, sparse: bool = F
         raise ValueError(f"{min(strays)!r} is not among the levels: {shown}")
     if not sparse and (absent := set(levels).difference(labels)):
         raise ValueError(f"the contrasts have no entry for the level {min(absent)!r}")
-    table = pd.DataFrame(matrix.columns, columns=labels).reindex(columns=levels, fill_value=0.0)
+    table = pd.DataFrame(matrix.columns, columns=labels).reindex(columns=list(levels), fill_value=0.0)
     return np.array(table, np.float64, order="C")
 
 

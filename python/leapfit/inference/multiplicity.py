@@ -33,7 +33,7 @@ def family_p_values(t: Floats, df: float, adjust: str, size: int) -> Floats:
     p: Floats = t_two_sided(t, df)
     if adjust == "sidak":
         with np.errstate(divide="ignore"):
-            return -np.expm1(size * np.log1p(-p))
+            return np.asarray(-np.expm1(size * np.log1p(-p)))
     return p if adjust == "tukey" else adjusted_p_values(p, adjust)
 
 

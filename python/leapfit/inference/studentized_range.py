@@ -19,7 +19,7 @@ from leapfit.formula.values import Floats
 
 _FAR_TAIL = 1e-10  # below which SciPy's tail has few digits, and the sum over all pairs is closer
 _NEGLIGIBLE = 1e-16  # the probability left out at each end of the deviation's law
-_DEGREE_PER_LOG = 24  # the range is more concentrated for more means; this keeps the error near 1e-13
+_DEGREE_PER_LOG = 24  # the range is more concentrated for more means, and so needs a higher degree
 _LARGEST_STEP = 0.04  # in the logarithm of the deviation; it resolves the range of thousands of means
 _LARGEST_DF = 1e12  # which stands for infinity
 _LARGEST_RANGE = 1e100  # whose square is still finite
@@ -27,7 +27,7 @@ _BLOCK = 1 << 16  # values of the integrand held at once
 
 
 def range_upper_tail(q: Floats, n_means: int, df: float) -> Floats:
-    """The probability that the studentized range exceeds each q, to about 1e-12."""
+    """The probability that the studentized range exceeds each q."""
     if not df > 0:
         return np.full(len(q), np.nan)
     df = min(df, _LARGEST_DF)
@@ -64,7 +64,7 @@ def range_critical(level: float, n_means: int, df: float) -> float:
 def _log_deviations(df: float) -> Floats:
     """Even steps over the logarithm of s / sigma. The trapezoid rule converges geometrically on them."""
     squares = special.gammaincinv(df / 2, _NEGLIGIBLE), special.gammainccinv(df / 2, _NEGLIGIBLE)
-    low, high = np.log(np.array(squares) * 2 / df) / 2
+    low, high = np.log(np.array(squares, np.float64) * 2 / df) / 2
     deviation = 1 / math.sqrt(2 * df)
     return np.arange(low, high, min(_LARGEST_STEP, deviation / 2))
 
