@@ -129,7 +129,7 @@ def wide_l0bnb(options: Options) -> Iterator[Row]:
 
 def wide_okridge(options: Options) -> Iterator[Row]:
     """The best ten of thousands of columns on more rows, proved, against OKRidge with a gap of 1e-4"""
-    shape, size, ridge = (1500, 1100) if options.quick else (10_000, 3000), 10, 0.001
+    shape, size, ridge = (2000, 200) if options.quick else (10_000, 3000), 10, 0.001
     X, y = problems.wide(*shape, options.seed)
     search = partial(lf.best_subsets, X, y, ridge=ridge, min_size=size, max_size=size, progress=False)
     ours = measure(search, options.budget)
@@ -146,11 +146,12 @@ def wide_abess(options: Options) -> Iterator[Row]:
     search = partial(lf.best_subsets, X, y, max_size=sizes[-1], method="swap", progress=False)
     ours = measure(search, options.budget)
     theirs = time_peer("abess", X, y, options, sizes=sizes)
-    higher = 0
+    notes = []
     for size, flags in zip(sizes, ours.value.which, strict=True):  # its path returns only one model
         alone = time_peer("abess", X, y, options, sizes=[size]) if theirs else None
-        higher += comparison(X, y, flags, alone).endswith("higher")
-    note = f"its RSS is higher at {higher} sizes, and lower at none" if theirs else ""
+        notes.append(comparison(X, y, flags, alone))
+    higher, same = (sum(word in note for note in notes) for word in ("higher", "same"))
+    note = f"its RSS is higher at {higher} sizes, and the same at {same}" if theirs else ""
     yield Row(f"{shape[0]:,} × {shape[1]:,}", ours, "abess", theirs, note)
 
 

@@ -138,7 +138,7 @@ class TermRules:
                 term: [[column + self.intercept for column in coding] for coding in codings]
                 for term, codings in self.codings.items()
             },
-            switches=self.switches,
+            switches={term: list(switches) for term, switches in self.switches.items()},
         )
 
     def terms_in(self, which: NDArray[np.bool]) -> NDArray[np.bool]:

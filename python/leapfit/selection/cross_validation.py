@@ -78,7 +78,7 @@ def _searches(
     factor: RFactor, rules: TermRules, path: Sequence[SearchOptions], names: inputs.Names, reporter: Reporter
 ) -> Iterator[Subsets]:
     """Each search starts from the last one's models. Another fold's would have seen the test rows."""
-    found = None
+    found: Subsets | None = None
     for options in path:
         is_greedy = options.method in ("forward", "backward")  # whose own path defines their models
         first_models = [] if found is None or is_greedy else rules.term_lists(found.which)
@@ -89,7 +89,7 @@ def _searches(
 def at_best_ridge(results: Sequence[CrossValidation]) -> CrossValidation:
     """The result with the least error, holding all the others. A tie goes to the earlier, larger ridge."""
     least_norms = [np.hypot.reduce(result.fold_norms, axis=0).min() for result in results]
-    best = results[Ranking(results[0].subsets.factor).order(least_norms)[0]]
+    best = results[int(Ranking(results[0].subsets.factor).order(least_norms)[0])]
     by_ridge = {result.subsets.ridge: result for result in reversed(results)}
     return replace(best, by_ridge=by_ridge, unproved=any(result.unproved for result in results))
 

@@ -142,6 +142,7 @@ class _BestSubset(BaseEstimator):  # type: ignore[misc]
 
         count = len(x) if rows.weights is None else float(rows.weights.sum())
         found = self._choose(source, options, count)
+        self.support_: NDArray[np.bool]
         self._solution: Solution | RidgeSolution
         if len(found):
             self.support_, self._solution = found.which[0].copy(), found.solution(0)
