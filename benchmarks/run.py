@@ -7,7 +7,7 @@ import os
 from importlib import import_module
 from pathlib import Path
 
-MODULES = ["search", "wide", "fit", "models", "streaming", "width", "selection"]
+MODULES = ["search", "wide", "fit", "models", "streaming", "width", "selection", "averaging"]
 
 
 def main() -> None:

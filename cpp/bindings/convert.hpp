@@ -42,6 +42,7 @@ void bind_batch(py::module_& module);
 void bind_ranking(py::module_& module);
 void bind_search(py::module_& module);
 void bind_listing(py::module_& module);
+void bind_average(py::module_& module);
 
 inline Eigen::Map<const Vector> as_vector(const Doubles& array) { return {array.data(), array.size()}; }
 

@@ -10,4 +10,5 @@ PYBIND11_MODULE(LEAPFIT_MODULE, module) {
   bindings::bind_ranking(module);
   bindings::bind_listing(module);
   bindings::bind_search(module);
+  bindings::bind_average(module);
 }

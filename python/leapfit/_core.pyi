@@ -4,7 +4,7 @@ import collections.abc
 import numpy
 import numpy.typing
 import typing
-__all__: list[str] = ['Additions', 'BadValue', 'Criterion', 'CriterionKind', 'DEFAULT_TOLERANCE', 'Fit', 'GroupFits', 'Jackknife', 'LeastSquares', 'LeaveOneOut', 'Listing', 'Method', 'Progress', 'RFactor', 'Ranking', 'SearchOptions', 'SearchResult', 'Solution', 'Solutions', 'Term', 'best_subsets', 'best_subsets_of_rows', 'cluster_score_root', 'coefficient_changes', 'copy', 'factorize', 'fingerprint', 'fit', 'fit_groups', 'fit_windows', 'leave_clusters_out', 'leave_one_out', 'list_subsets', 'lstsq', 'lstsq_batch', 'make_terms', 'orthonormal_basis', 'predict', 'predict_groups', 'predict_models', 'press_norms', 'rank_models', 'row_score_root', 'squared_lengths', 'stage', 'undetermined_in_groups', 'window_score_root']
+__all__: list[str] = ['Additions', 'AverageMethod', 'AverageOptions', 'AverageResult', 'BadValue', 'Criterion', 'CriterionKind', 'DEFAULT_TOLERANCE', 'Fit', 'GroupFits', 'Jackknife', 'LeastSquares', 'LeaveOneOut', 'Listing', 'Method', 'Progress', 'RFactor', 'Ranking', 'SearchOptions', 'SearchResult', 'Solution', 'Solutions', 'Term', 'average_subsets', 'best_subsets', 'best_subsets_of_rows', 'cluster_score_root', 'coefficient_changes', 'copy', 'factorize', 'fingerprint', 'fit', 'fit_groups', 'fit_windows', 'leave_clusters_out', 'leave_one_out', 'list_subsets', 'lstsq', 'lstsq_batch', 'make_terms', 'orthonormal_basis', 'predict', 'predict_groups', 'predict_models', 'press_norms', 'rank_models', 'row_score_root', 'squared_lengths', 'stage', 'undetermined_in_groups', 'window_score_root']
 class BadValue(ValueError):
     pass
 class Solution:
@@ -450,6 +450,168 @@ class SearchResult(Listing):
     @property
     def stopped_by(self) -> typing.Any:
         ...
+class AverageMethod:
+    """
+    Members:
+    
+      auto
+    
+      exact
+    
+      sample
+    """
+    __members__: typing.ClassVar[dict[str, AverageMethod]]
+    auto: typing.ClassVar[AverageMethod]
+    exact: typing.ClassVar[AverageMethod]
+    sample: typing.ClassVar[AverageMethod]
+    @typing.overload
+    def __eq__(self, other: AverageMethod) -> bool:
+        ...
+    @typing.overload
+    def __eq__(self, other: typing.Any) -> bool:
+        ...
+    def __getstate__(self) -> int:
+        ...
+    def __hash__(self) -> int:
+        ...
+    def __index__(self) -> int:
+        ...
+    def __init__(self, value: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+    def __int__(self) -> int:
+        ...
+    @typing.overload
+    def __ne__(self, other: AverageMethod) -> bool:
+        ...
+    @typing.overload
+    def __ne__(self, other: typing.Any) -> bool:
+        ...
+    def __repr__(self) -> str:
+        ...
+    def __setstate__(self, state: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+    def __str__(self) -> str:
+        ...
+    @property
+    def name(self) -> str:
+        ...
+    @property
+    def value(self) -> int:
+        ...
+class AverageOptions:
+    beta_binomial: bool
+    criterion: Criterion
+    method: AverageMethod
+    def __init__(self) -> None:
+        ...
+    @property
+    def g(self) -> float:
+        ...
+    @g.setter
+    def g(self, arg0: typing.SupportsFloat | typing.SupportsIndex) -> None:
+        ...
+    @property
+    def max_error(self) -> float:
+        ...
+    @max_error.setter
+    def max_error(self, arg0: typing.SupportsFloat | typing.SupportsIndex) -> None:
+        ...
+    @property
+    def max_size(self) -> int:
+        ...
+    @max_size.setter
+    def max_size(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+    @property
+    def prior(self) -> float:
+        ...
+    @prior.setter
+    def prior(self, arg0: typing.SupportsFloat | typing.SupportsIndex) -> None:
+        ...
+    @property
+    def seed(self) -> int:
+        ...
+    @seed.setter
+    def seed(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+    @property
+    def sweeps(self) -> int:
+        ...
+    @sweeps.setter
+    def sweeps(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+    @property
+    def terms(self) -> list[Term]:
+        ...
+    @terms.setter
+    def terms(self, arg0: collections.abc.Sequence[Term]) -> None:
+        ...
+    @property
+    def threads(self) -> int:
+        ...
+    @threads.setter
+    def threads(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+    @property
+    def time_limit(self) -> float:
+        ...
+    @time_limit.setter
+    def time_limit(self, arg0: typing.SupportsFloat | typing.SupportsIndex) -> None:
+        ...
+    @property
+    def top_count(self) -> int:
+        ...
+    @top_count.setter
+    def top_count(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+class AverageResult:
+    @property
+    def coef(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def error(self) -> float:
+        ...
+    @property
+    def finished(self) -> bool:
+        ...
+    @property
+    def inclusion(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def inclusion_std_err(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def models(self) -> int:
+        ...
+    @property
+    def r_hat(self) -> float:
+        ...
+    @property
+    def sampled(self) -> bool:
+        ...
+    @property
+    def size_weights(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def std_err(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def stopped_by(self) -> typing.Any:
+        ...
+    @property
+    def top_ranks(self) -> numpy.typing.NDArray[numpy.int64]:
+        ...
+    @property
+    def top_residual_norms(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def top_terms(self) -> list[list[int]]:
+        ...
+    @property
+    def top_weights(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+def average_subsets(*, factor: RFactor, options: AverageOptions, progress: typing.Any) -> AverageResult:
+    ...
 def best_subsets(*, factor: RFactor, options: SearchOptions, progress: typing.Any) -> SearchResult:
     ...
 def best_subsets_of_rows(x: typing.Any, y: numpy.ndarray, weights: typing.Annotated[numpy.typing.ArrayLike, numpy.float64] | None, intercept: bool, tolerance: typing.SupportsFloat | typing.SupportsIndex | typing.Annotated[numpy.typing.ArrayLike, numpy.float64], *, options: SearchOptions, progress: typing.Any) -> SearchResult:

@@ -27,43 +27,60 @@ class Progress(NamedTuple):
     sizes: int
 
 
-class Reporter:
-    """Passes the core's reports to a callback or a bar, or else warns once. Close it after each search."""
+class LongWork:
+    """Passes reports to a callback or a bar, or else warns once. Close it after each piece of work."""
 
-    def __init__(self, progress: bool | Callable[[Progress], object] | None) -> None:
+    _layout: str  # of the bar, in tqdm's terms
+
+    def __init__(self, progress: bool | Callable[[Any], object] | None) -> None:
         self._progress = progress
         self._bar: Any = None
         self._started = time.perf_counter()
         self._has_warned = False
 
-    def __call__(self, report: _core.Progress) -> None:
-        now = Progress(report.seconds, report.nodes, report.sizes_proved, report.sizes)
+    def _report(
+        self, now: object, *, text: str, warning: str, done: int = 0, total: int | None = None
+    ) -> None:
         seconds = time.perf_counter() - self._started
         if callable(self._progress):
             self._progress(now)
         elif self._progress or (self._progress is None and seconds > _QUIET_SECONDS and _is_watched()):
-            self._show(now)
+            self._show(text, done, total)
         elif seconds > _SILENT_SECONDS and not self._has_warned:
             self._has_warned = True
-            warn_caller(
-                f"the subset search has run for {seconds:.0f} s, and has proved {now.sizes_proved} of "
-                f'{now.sizes} sizes. It goes on. To end sooner, set time_limit, max_size or method="swap"'
-            )
+            warn_caller(warning)
 
-    def _show(self, now: Progress) -> None:
+    def _show(self, text: str, done: int, total: int | None) -> None:
         if self._bar is None:
             from tqdm import tqdm
 
-            # Sizes differ too much in cost for a rate or a time left to mean anything.
-            layout = "Sizes proved {n}/{total} |{bar}| {desc}"
-            self._bar = tqdm(total=now.sizes, bar_format=layout, leave=False, miniters=0, mininterval=0.2)
-        self._bar.set_description_str(f"{now.seconds:.0f} s, {now.nodes:,} nodes", refresh=False)
-        self._bar.update(now.sizes_proved - self._bar.n)
+            self._bar = tqdm(total=total, bar_format=self._layout, leave=False, miniters=0, mininterval=0.2)
+        self._bar.set_description_str(text, refresh=False)
+        self._bar.update(done - self._bar.n)
 
     def close(self) -> None:
         if self._bar is not None:
             self._bar.close()
             self._bar = None
+
+
+class Reporter(LongWork):
+    """Takes the reports of the core's search."""
+
+    # Sizes differ too much in cost for a rate or a time left to mean anything.
+    _layout = "Sizes proved {n}/{total} |{bar}| {desc}"
+
+    def __call__(self, report: _core.Progress) -> None:
+        now = Progress(report.seconds, report.nodes, report.sizes_proved, report.sizes)
+        seconds = time.perf_counter() - self._started
+        self._report(
+            now,
+            text=f"{now.seconds:.0f} s, {now.nodes:,} nodes",
+            warning=f"the subset search has run for {seconds:.0f} s, and has proved {now.sizes_proved} of "
+            f'{now.sizes} sizes. It goes on. To end sooner, set time_limit, max_size or method="swap"',
+            done=now.sizes_proved,
+            total=now.sizes,
+        )
 
 
 def warn_caller(message: str) -> None:
