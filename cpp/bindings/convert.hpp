@@ -41,6 +41,7 @@ void bind_fit(py::module_& module);
 void bind_batch(py::module_& module);
 void bind_ranking(py::module_& module);
 void bind_search(py::module_& module);
+void bind_selective(py::module_& module);
 void bind_listing(py::module_& module);
 void bind_average(py::module_& module);
 

@@ -11,4 +11,5 @@ PYBIND11_MODULE(LEAPFIT_MODULE, module) {
   bindings::bind_listing(module);
   bindings::bind_search(module);
   bindings::bind_average(module);
+  bindings::bind_selective(module);
 }

@@ -77,6 +77,8 @@ class Ranking {
   Score score(double assured_norm, Index rank, Index terms) const;
   // The largest assured norm with which such a model scores `value`, or -1 if even a perfect fit does not.
   double norm_for(double value, Index rank, Index terms) const;
+  // The value of a score that is worse than `value` by `distance`, in the criterion's usual units.
+  double worse_by(double value, double distance) const;
 
  private:
   double charge(Index rank, Index terms) const;

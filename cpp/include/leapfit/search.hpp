@@ -39,6 +39,10 @@ struct SearchOptions {
   bool starting_models = true;  // tests turn them off, since a good first model hides a bound that is wrong
   // Called on the caller's thread about every 50 ms. Returning false ends the search as a time limit does.
   std::function<bool(const Progress&)> keep_going;
+
+  // If not empty, the largest residual norm of interest at each size, or with a criterion at each rank.
+  std::vector<double> ceilings;
+  bool equivalents = true;  // whether to list the subsets that only repeat the span of an earlier one
 };
 
 struct SearchResult {

@@ -169,6 +169,17 @@ double Ranking::norm_for(double value, Index rank, Index terms) const {
   return rss < perfect_norm_ * perfect_norm_ ? -1 : std::sqrt(rss);
 }
 
+double Ranking::worse_by(double value, double distance) const {
+  const auto with_added_square = [&](double added) {
+    return value + std::log1p(added / std::exp(2 * value)) / 2;
+  };
+  if (criterion_.kind == Criterion::Kind::cp) return with_added_square(distance * sigma_ * sigma_);
+  if (criterion_.kind == Criterion::Kind::l0)
+    return with_added_square(distance / response_norm_ / response_norm_);
+  if (criterion_.kind == Criterion::Kind::adj_r_squared) return with_added_square(distance);
+  return value + distance / (2 * criterion_.nobs);
+}
+
 Indices rank_models(const Ranking& ranking, const Fits& fits) {
   const Index count = fits.residual_norms.size();
   std::vector<Ranking::Score> scores;

@@ -21,7 +21,7 @@ bool Incumbents::ByPlace::operator()(const Model& a, const Model& b) const {
 
 Incumbents::Incumbents(const SearchSpace& space)
     : space_(space), lists_(space.most_size + 1), cutoffs_(space.most_size + 1) {
-  for (std::atomic<double>& cutoff : cutoffs_) cutoff = kInfinity;
+  for (int size = 0; size < length(cutoffs_); ++size) cutoffs_[size] = ceiling(size);
 }
 
 Incumbents::Incumbents(const Incumbents& other)
@@ -93,7 +93,9 @@ void Incumbents::replace_with(Incumbents&& other) {
 
 // The equivalents of a subset tie with it and come later, so they are tried from the earliest on.
 Incumbents::Outcome Incumbents::place_with_equivalents(Model model) {
-  if (space_.options.nbest == 1 || space_.exchanges.empty()) return place(std::move(model));
+  if (space_.options.nbest == 1 || !space_.options.equivalents || space_.exchanges.empty()) {
+    return place(std::move(model));
+  }
   Terms terms = terms_of(model.subset);
   const Outcome outcome = place(std::move(model));
   if (outcome == Outcome::rejected) return outcome;
@@ -113,19 +115,18 @@ Incumbents::Outcome Incumbents::place(Model model) {
   const int size = model.size;
   Terms terms = terms_of(model.subset);
   const std::lock_guard lock(mutex_);
-  if (present_.count(terms)) return Outcome::rejected;
+  if (present_.count(terms) || model.assured_norm > ceiling(size)) return Outcome::rejected;
   Places& places = lists_[list_of(size)];
   adopt_tied_score(model, places);
 
   const Model* last = last_place(size);
   if (last && !ByPlace()(model, *last)) return Outcome::rejected;
+  if (model.score.value > worst_value_within(places)) return Outcome::rejected;
   const bool by_tie = last && model.score.value == last->score.value;
-  if (last) {
-    present_.erase(terms_of(last->subset));
-    places.erase(std::prev(places.end()));
-  }
+  if (last) drop_last(places);
   present_.insert(std::move(terms));
   places.insert(std::move(model));
+  while (places.rbegin()->score.value > worst_value_within(places)) drop_last(places);
   lower_cutoffs(size);
   return by_tie ? Outcome::placed_by_tie : Outcome::placed;
 }
@@ -148,14 +149,34 @@ const Model* Incumbents::last_place(int size) const {
   return length(places) == space_.options.nbest ? &*places.rbegin() : nullptr;
 }
 
+double Incumbents::ceiling(int size) const {
+  const std::vector<double>& ceilings = space_.options.ceilings;
+  if (ceilings.empty()) return kInfinity;
+  return size < length(ceilings) && ceilings[size] >= 0 ? ceilings[size] / space_.ranking.response_norm()
+                                                        : -1;
+}
+
+// The worst score that `within` allows beside the best of these models.
+double Incumbents::worst_value_within(const Places& places) const {
+  if (space_.options.within == kInfinity || places.empty()) return kInfinity;
+  const Ranking::Score& best = places.begin()->score;
+  return space_.ranking.worse_by(best.value, space_.options.within) + best.resolution;
+}
+
+void Incumbents::drop_last(Places& places) {
+  present_.erase(terms_of(places.rbegin()->subset));
+  places.erase(std::prev(places.end()));
+}
+
 void Incumbents::lower_cutoffs(int size) {
-  const Model* last = last_place(size);
-  if (!last) return;
+  double worst = worst_value_within(lists_[list_of(size)]);
+  if (const Model* last = last_place(size)) worst = last->score.value + last->score.resolution;
+  if (worst == kInfinity) return;
   const int first = space_.by_criterion() ? 0 : size;
   const int end = space_.by_criterion() ? space_.most_size : size;
   for (int k = first; k <= end; ++k) {
-    const double norm = space_.largest_norm_for(k, last->score.value + last->score.resolution) /
-                        std::sqrt(1 + space_.options.gap);
+    const double norm =
+        std::min(ceiling(k), space_.largest_norm_for(k, worst) / std::sqrt(1 + space_.options.gap));
     cutoffs_[k] = norm < space_.ranking.perfect_norm() ? -1 : norm;  // no model counts as better than perfect
   }
   version_.fetch_add(1, std::memory_order_release);

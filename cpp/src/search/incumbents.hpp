@@ -80,6 +80,9 @@ class Incumbents {
   Outcome place_with_equivalents(Model model);
   Outcome place(Model model);
   void adopt_tied_score(Model& model, const Places& places);
+  double ceiling(int size) const;
+  double worst_value_within(const Places& places) const;
+  void drop_last(Places& places);
   void lower_cutoffs(int size);
   int list_of(int size) const { return space_.by_criterion() ? 0 : size; }
   const Model* last_place(int size) const;

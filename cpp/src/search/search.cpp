@@ -69,8 +69,15 @@ std::vector<Subset> report(const SearchSpace& space, Incumbents& incumbents,
       best_unseen = std::min(best_unseen, space.best_score(size, bounds[size]).value);
   }
 
+  std::vector<Model> models = incumbents.take_models();
+  // The last of a list that may lack a model within the distance is not proved to be the last.
+  const double within = space.options.within;
+  const bool may_lack_a_model = within < kInfinity && !models.empty() &&
+                                length(models) < space.options.nbest &&
+                                best_unseen <= ranking.worse_by(models.front().score.value, within);
+
   std::vector<Subset> subsets;
-  for (Model& model : incumbents.take_models()) {
+  for (Model& model : models) {
     Subset& subset = model.subset;
     const double bound = bounds[model.size];
     const bool best_of_size = bound >= model.assured_norm - ranking.resolution(model.assured_norm) ||
@@ -81,6 +88,7 @@ std::vector<Subset> report(const SearchSpace& space, Incumbents& incumbents,
     separate_penalties(space, bounds, subset);
     subsets.push_back(std::move(subset));
   }
+  if (may_lack_a_model) subsets.back().exact = false;
   return subsets;
 }
 

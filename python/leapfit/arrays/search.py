@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from leapfit.arrays.columns import Columns
 
 MOST_COEFFICIENTS = 100_000_000  # in the result
+MOST_WITHIN = 100_000  # models
 _OVERHEAD_OF_A_MODEL = 40  # in coefficients
 _LARGEST_VALUE = 1e206  # the documented 1e200, and room for a column's spread about its typical value
 
@@ -42,6 +43,7 @@ def best_subsets(
     min_size: int = 0,
     nbest: int = 1,
     criterion: Criterion = None,
+    within: float | None = None,
     ridge: float = 0,
     l0: float | None = None,
     weights: ArrayLike | None = None,
@@ -78,6 +80,9 @@ def best_subsets(
     criterion : {"aic", "aicc", "bic", "ebic", "cp", "adj_r_squared"} or float, optional
         Rank the subsets of all sizes from 0 by this, best first. A number is the penalty per coefficient,
         where AIC has 2. Without one, the result has the best of each size from 1, by size and then RSS.
+    within : float, optional
+        Keep every model whose criterion is within this distance of the best. More than 100,000 are refused,
+        or fewer past 960 columns. An `nbest` above 1 keeps at most that many instead.
     ridge : float
         Minimize RSS + ridge * sum((s_j * b_j)^2), where s_j is the weighted length of column j about its
         mean, or without an intercept about 0. So units do not matter, and the intercept is not shrunken. A
@@ -221,6 +226,12 @@ def search(
     max_size, cap = wide.size_limits(source, rules, options)
     settings = _core.SearchOptions()
     settings.nbest = _checked_nbest(options, rules, source, max_size)
+    lists_all_within = options.within is not None and options.nbest == 1
+    most_within = min(MOST_WITHIN, _most_models(source))
+    if lists_all_within:
+        settings.nbest = most_within + 1
+    if options.within is not None:
+        settings.within = options.within
     wide.refuse_endless(source, rules, options)
     settings.terms = rules.core_terms
     settings.max_size = max_size
@@ -252,9 +263,18 @@ def search(
         raise SearchInterrupted(result) from None
     if found.stopped_by is not None and not isinstance(found.stopped_by, StopIteration):
         raise found.stopped_by
+    if lists_all_within and len(result) > most_within:
+        raise ValueError(
+            f"more than {most_within:,} models are within={options.within:g} of the best: lower it, set "
+            "nbest, or sum over them with average_subsets"
+        )
     if result.at_cap:
         warn_caller(wide.cap_note(max_size))
     return result
+
+
+def _most_models(source: RFactor | Unfactored) -> int:
+    return MOST_COEFFICIENTS // (source.n_columns + _OVERHEAD_OF_A_MODEL)
 
 
 def _checked_nbest(
@@ -262,7 +282,7 @@ def _checked_nbest(
 ) -> int:
     nbest, by_size = options.nbest, options.by_size
     sizes = range(options.min_size, (max_size if options.ridge else min(max_size, source.nobs)) + 1)
-    most_models = MOST_COEFFICIENTS // (source.n_columns + _OVERHEAD_OF_A_MODEL)
+    most_models = _most_models(source)
     if by_size and len(sizes) - 1 > max(most_models, source.nobs):
         raise ValueError(
             f"max_size={max_size} asks for too many models of {source.n_columns:,} columns to hold: "

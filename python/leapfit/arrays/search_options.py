@@ -30,6 +30,7 @@ class SearchOptions:
     max_size: int | None = None
     nbest: int = 1
     criterion: Criterion = None
+    within: float | None = None
     method: Method = "exhaustive"
     time_limit: float | None = None
     gap: float = 0
@@ -58,6 +59,10 @@ class SearchOptions:
             checked["criterion"] = checked_criterion(self.criterion)
         if self.l0 is not None:
             checked["l0"] = checked_cost("l0", self.l0)
+        if self.within is not None:
+            checked["within"] = non_negative("within", self.within)
+            if self.criterion is None:
+                raise ValueError('within is a distance in a criterion, so it needs one, such as criterion="bic"')
         if self.time_limit is not None:
             checked["time_limit"] = non_negative("time_limit", self.time_limit)
         vars(self).update(checked)  # past the guard against assignment

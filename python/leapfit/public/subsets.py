@@ -47,6 +47,7 @@ def regsubsets(
     max_size: int | None = None,
     nbest: int = 1,
     criterion: Criterion = None,
+    within: float | None = None,
     force_in: Scope = (),
     force_out: Scope = (),
     requires: Mapping[str, Scope] | None = None,
@@ -81,7 +82,7 @@ def regsubsets(
         model matrix is on its own, as in leaps.
     hierarchy : bool
         Whether, by term, an interaction needs those of the formula's terms that it contains.
-    max_size, nbest, criterion, method, time_limit, gap, progress
+    max_size, nbest, criterion, within, method, time_limit, gap, progress
         As for `best_subsets`.
     force_in, force_out : list of str
         Term labels, and by column also the names of columns. A forced term brings what it needs.
@@ -136,6 +137,7 @@ def regsubsets(
         max_size=max_size,
         nbest=nbest,
         criterion=criterion,
+        within=within,
         method=method,
         time_limit=time_limit,
         gap=gap,

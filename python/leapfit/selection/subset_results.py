@@ -29,7 +29,7 @@ from leapfit.formula.values import Floats, Mask
 from leapfit.selection.criteria import criteria_of, total_norm
 from leapfit.selection.problem import M, Problem
 
-_STORED_OPTIONS = ("max_size", "nbest", "criterion", "method", "time_limit", "gap")
+_STORED_OPTIONS = ("max_size", "nbest", "criterion", "within", "method", "time_limit", "gap")
 
 
 class SubsetModels(Result, Generic[M]):
@@ -131,7 +131,7 @@ class SubsetModels(Result, Generic[M]):
             criterion = checked_criterion(criterion)
         elif own is None:
             criterion = wide.default_criterion(problem.factor, problem.rules)
-        options = replace(self._options, criterion=own if criterion is None else criterion, nbest=1)
+        options = replace(self._options, criterion=own if criterion is None else criterion, nbest=1, within=None)
         if options.criterion == own:
             which = found.which[0]
         elif own is not None or (found.exact.all() and not self._holds_every_optimum()):
