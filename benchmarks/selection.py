@@ -95,6 +95,19 @@ def formula_cost(options: Options) -> Iterator[Row]:
         yield Row(work, ours, "leapfit.best_subsets", theirs, note)
 
 
+def selective(options: Options) -> Iterator[Row]:
+    """Tests and intervals that allow for the search, against the search alone"""
+    n, p = (100, 9) if options.quick else (500, 30)
+    rng = np.random.default_rng(options.seed)
+    for rho in (0, 0.7):
+        X = rng.standard_normal((n, p)) @ np.linalg.cholesky(rho ** abs(np.subtract.outer(*[range(p)] * 2))).T
+        y = 0.4 * X[:, ::3].sum(axis=1) + rng.standard_normal(n)
+        search = measure(lambda X=X, y=y: lf.best_subsets(X, y, criterion="bic"), options.budget)
+        ours = measure(lambda found=search.value: lf.selective_inference(found).table, options.budget)
+        work = f"{len(ours.value)} slopes of {p} columns, correlation {rho}"
+        yield Row(work, ours, "leapfit.best_subsets", search)
+
+
 def selector(options: Options) -> Iterator[Row]:
     """Choosing features by the fit to the training rows, in scikit-learn"""
     if not installed("sklearn"):
@@ -137,5 +150,6 @@ SUITES = {
     "factors": factors,
     "ames": ames,
     "formula_cost": formula_cost,
+    "selective": selective,
     "selector": selector,
 }

@@ -49,6 +49,8 @@ from .public.subsets import all_subsets as all_subsets
 from .public.subsets import cv_subsets as cv_subsets
 from .public.subsets import regsubsets as regsubsets
 from .selection.cross_validation import CrossValidation as CrossValidation
+from .selection.selective import SelectiveInference as SelectiveInference
+from .selection.selective import selective_inference as selective_inference
 from .stats.correlation import cor_matrix as cor_matrix
 from .stats.correlation import cor_test as cor_test
 from .stats.description import describe_by as describe_by

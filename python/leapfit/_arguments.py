@@ -34,10 +34,10 @@ def checked_number(name: str, value: object) -> float:
     return float(value)
 
 
-def checked_level(value: object) -> float:
-    level = checked_number("conf_level", value)
+def checked_level(value: object, name: str = "conf_level") -> float:
+    level = checked_number(name, value)
     if not 0 < level < 1:
-        raise ValueError(f"conf_level must lie between 0 and 1, such as 0.95, not {value!r}")
+        raise ValueError(f"{name} must lie between 0 and 1, such as 0.95, not {value!r}")
     return level
 
 

@@ -4,7 +4,7 @@ import collections.abc
 import numpy
 import numpy.typing
 import typing
-__all__: list[str] = ['Additions', 'AverageMethod', 'AverageOptions', 'AverageResult', 'BadValue', 'Criterion', 'CriterionKind', 'DEFAULT_TOLERANCE', 'Fit', 'GroupFits', 'Jackknife', 'LeastSquares', 'LeaveOneOut', 'Listing', 'Method', 'Progress', 'RFactor', 'Ranking', 'SearchOptions', 'SearchResult', 'Solution', 'Solutions', 'Term', 'average_subsets', 'best_subsets', 'best_subsets_of_rows', 'cluster_score_root', 'coefficient_changes', 'copy', 'factorize', 'fingerprint', 'fit', 'fit_groups', 'fit_windows', 'leave_clusters_out', 'leave_one_out', 'list_subsets', 'lstsq', 'lstsq_batch', 'make_terms', 'orthonormal_basis', 'predict', 'predict_groups', 'predict_models', 'press_norms', 'rank_models', 'row_score_root', 'squared_lengths', 'stage', 'undetermined_in_groups', 'window_score_root']
+__all__: list[str] = ['Additions', 'AverageMethod', 'AverageOptions', 'AverageResult', 'BadValue', 'Criterion', 'CriterionKind', 'DEFAULT_TOLERANCE', 'Fit', 'GroupFits', 'Jackknife', 'LeastSquares', 'LeaveOneOut', 'Listing', 'Method', 'Progress', 'RFactor', 'Ranking', 'SearchOptions', 'SearchResult', 'Solution', 'Solutions', 'Stretch', 'Term', 'average_subsets', 'best_subsets', 'best_subsets_of_rows', 'cluster_score_root', 'coefficient_changes', 'copy', 'factorize', 'fingerprint', 'fit', 'fit_groups', 'fit_windows', 'leave_clusters_out', 'leave_one_out', 'list_subsets', 'lstsq', 'lstsq_batch', 'make_terms', 'orthonormal_basis', 'predict', 'predict_groups', 'predict_models', 'press_norms', 'rank_models', 'row_score_root', 'selection_stretches', 'squared_lengths', 'stage', 'undetermined_in_groups', 'window_score_root']
 class BadValue(ValueError):
     pass
 class Solution:
@@ -612,6 +612,13 @@ class AverageResult:
         ...
 def average_subsets(*, factor: RFactor, options: AverageOptions, progress: typing.Any) -> AverageResult:
     ...
+class Stretch:
+    @property
+    def end(self) -> float:
+        ...
+    @property
+    def start(self) -> float:
+        ...
 def best_subsets(*, factor: RFactor, options: SearchOptions, progress: typing.Any) -> SearchResult:
     ...
 def best_subsets_of_rows(x: typing.Any, y: numpy.ndarray, weights: typing.Annotated[numpy.typing.ArrayLike, numpy.float64] | None, intercept: bool, tolerance: typing.SupportsFloat | typing.SupportsIndex | typing.Annotated[numpy.typing.ArrayLike, numpy.float64], *, options: SearchOptions, progress: typing.Any) -> SearchResult:
@@ -657,6 +664,8 @@ def press_norms(*, x: typing.Any, y: numpy.ndarray, weights: typing.Annotated[nu
 def rank_models(ranking: Ranking, *, residual_norms: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], errors: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], ranks: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], sizes: typing.Annotated[numpy.typing.ArrayLike, numpy.int64]) -> numpy.typing.NDArray[numpy.int64]:
     ...
 def row_score_root(x: typing.Any, intercept: bool, solution: Solution, *, row_scale: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], threads: typing.SupportsInt | typing.SupportsIndex) -> numpy.typing.NDArray[numpy.float64]:
+    ...
+def selection_stretches(*, factor: RFactor, options: SearchOptions, columns: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex], terms: typing.SupportsInt | typing.SupportsIndex, sigma: typing.SupportsFloat | typing.SupportsIndex, reaches: collections.abc.Sequence[typing.SupportsFloat | typing.SupportsIndex]) -> list[list[Stretch]]:
     ...
 def squared_lengths(x: typing.Any, intercept: bool, solution: Solution, *, map: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], threads: typing.SupportsInt | typing.SupportsIndex) -> numpy.typing.NDArray[numpy.float64]:
     ...

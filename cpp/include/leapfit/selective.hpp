@@ -17,7 +17,8 @@ struct Stretch {
 };
 
 // For each of `columns` but the intercept, the stretches on which the search still chooses this model, in
-// order. One of them holds 0. They are exact for changes of up to `reach` more than the estimate's own size.
+// order. One of them holds 0. They are exact for changes of up to that column's entry in `reaches`, and
+// may be too wide beyond. A reach of 0 costs nothing.
 //
 // The model is the best by the criterion of `options`, and is not a perfect fit. It has `terms` terms, and
 // `columns` are those of Subset. Standard errors are for this `sigma`. Of `options` it reads the terms,
@@ -25,7 +26,8 @@ struct Stretch {
 // models nearly tie, and Stopped.
 std::vector<std::vector<Stretch>> selection_stretches(const Factor& factor, const VectorIn& tolerance,
                                                       const SearchOptions& options, const Indices& columns,
-                                                      Index terms, double sigma, double reach,
+                                                      Index terms, double sigma,
+                                                      const std::vector<double>& reaches,
                                                       const StopToken& stop);
 
 }  // namespace leapfit

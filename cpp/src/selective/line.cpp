@@ -67,11 +67,6 @@ Line::Line(const Factor& factor, const VectorIn& tolerance, const Indices& colum
   if (factor.intercept) qr_.push(0);
 }
 
-double Line::estimate() const {
-  const Index design = factor_.design();
-  return extended_.r.col(design).dot(factor_.r.col(design) / unit_);
-}
-
 std::optional<Stretch> Line::where_below(const Indices& columns, double cutoff) {
   const auto differs = std::mismatch(offered_.begin(), offered_.end(), columns.begin(), columns.end()).first;
   const Index shared = differs - offered_.begin();

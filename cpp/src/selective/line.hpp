@@ -15,9 +15,6 @@ class Line {
   Line(const Factor& factor, const VectorIn& tolerance, const Indices& columns, const Solution& fit,
        Index place, double unit);
 
-  // The estimate is 0 at minus this.
-  double estimate() const;
-
   // Where the fit of these design columns, with the intercept if there is one, has a residual norm below
   // `cutoff`. Nothing if that is nowhere, or if the norm is the same all along the line. Costs O(p k) for
   // each column after those that the last call began with too.

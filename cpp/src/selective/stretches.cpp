@@ -10,11 +10,12 @@ namespace {
 
 // In residual standard deviations. More slack lists more models that are no rivals. Less lists more of those
 // whose stretch is outside the one that is being proved.
-constexpr double kSlack = 0.5;
-// A stretch with more possible rivals than this is cut in two. Each half may list more than the whole did, so
-// that the cutting ends even where thousands of models tie.
-constexpr double kFirstMostRivals = 4096;
+constexpr double kSlack = 1;
+// A stretch with more possible rivals than this is cut in two. Each half of a short one may list more than
+// the whole did, so that the cutting ends even where thousands of models tie.
+constexpr double kFirstMostRivals = 2048;
 constexpr double kMostRivalsGrowth = 1.25;
+constexpr double kShortStretch = 100;
 constexpr double kLastMostRivals = 1e6;
 
 using Stretches = std::vector<Stretch>;
@@ -60,7 +61,7 @@ class Contest {
   // Where the chosen model wins. No rival is missed within `reach` of 0.
   Stretches won(Line& line, double reach) {
     Stretches lost;
-    prove(line, {-reach, reach}, kFirstMostRivals, lost);
+    if (reach > 0) prove(line, {-reach, reach}, kFirstMostRivals, lost);
     return uncovered({-kInfinity, kInfinity}, lost);
   }
 
@@ -78,11 +79,11 @@ class Contest {
     add_losses(line, std::move(rivals), lost);
     if (complete) return;
 
+    if (stretch.to - stretch.from < kShortStretch) most_rivals *= kMostRivalsGrowth;
     const double middle = (stretch.from + stretch.to) / 2;
     for (const Stretch& half : {Stretch{stretch.from, middle}, Stretch{middle, stretch.to}}) {
       const Stretches open = uncovered(half, lost);
-      if (!open.empty())
-        prove(line, {open.front().from, open.back().to}, most_rivals * kMostRivalsGrowth, lost);
+      if (!open.empty()) prove(line, {open.front().from, open.back().to}, most_rivals, lost);
     }
   }
 
@@ -118,7 +119,8 @@ namespace leapfit {
 
 std::vector<std::vector<Stretch>> selection_stretches(const Factor& factor, const VectorIn& tolerance,
                                                       const SearchOptions& options, const Indices& columns,
-                                                      Index terms, double sigma, double reach,
+                                                      Index terms, double sigma,
+                                                      const std::vector<double>& reaches,
                                                       const StopToken& stop) {
   const Solution fit = solve(factor, columns, tolerance);
   selective::Contest contest(factor, tolerance, options, fit, terms, stop);
@@ -126,7 +128,7 @@ std::vector<std::vector<Stretch>> selection_stretches(const Factor& factor, cons
   std::vector<std::vector<Stretch>> by_column;
   for (Index place = factor.intercept; place < length(columns); ++place) {
     selective::Line line(factor, tolerance, columns, fit, place, contest.unit());
-    by_column.push_back(contest.won(line, std::abs(line.estimate()) + reach * std_err));
+    by_column.push_back(contest.won(line, reaches.at(place - factor.intercept) * std_err));
     for (Stretch& stretch : by_column.back()) stretch = {stretch.from / std_err, stretch.to / std_err};
   }
   return by_column;

@@ -37,6 +37,8 @@ _MODEL_TABLE = (
     *("headings", "names", "numbers", "present", "digits", "stars"),
     *("responses", "nobs", "r_squared", "adj_r_squared", "errors"),
 )
+_TERM_RULES = ("intercept", "labels", "of_column", "forced_in", "forced_out", "needs", "codings", "switches")
+_SELECTIVE = ("names", "values", "stretches", "reach", "criterion", "level", "sigma")
 _STAR_TABLE = (
     *("formula", "intercept", "labels", "forced_in", "forced_out"),
     *("sizes", "which", "nbest", "criterion", "method", "notes"),
@@ -56,11 +58,13 @@ KINDS = {
     "running_qr": Kind("leapfit.arrays.running", "RunningQR"),
     "subsets": Kind("leapfit.arrays.subsets", "Subsets"),
     "ridge_solution": Kind("leapfit.arrays.ridge_solution", "RidgeSolution", _RIDGE_SOLUTION),
+    "term_rules": Kind("leapfit.arrays.term_rules", "TermRules", _TERM_RULES),
     "model": Kind("leapfit.public.model", "Model"),
     "step_model": Kind("leapfit.public.stepwise", "StepModel"),
     "best_subsets": Kind("leapfit.public.subsets", "BestSubsets"),
     "all_subsets": Kind("leapfit.public.subsets", "AllSubsets"),
     "cross_validation": Kind("leapfit.selection.cross_validation", "CrossValidation", _CROSS_VALIDATION),
+    "selective_inference": Kind("leapfit.selection.selective", "SelectiveInference", _SELECTIVE),
     "star_table": Kind("leapfit.selection.subset_results", "StarTable", _STAR_TABLE),
     "summary": Kind("leapfit.inference.summaries", "Summary", _SUMMARY),
     "coefficient_test": Kind("leapfit.inference.summaries", "CoefficientTest", ("names", "columns", "notes")),

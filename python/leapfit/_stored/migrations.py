@@ -37,7 +37,7 @@ def _from_format_1(kind: str, state: State) -> State:
     if kind == "subsets":  # no model had an aliased column
         fits = {"rank": state["which"].sum(axis=1), "error": np.zeros(len(state["size"]))}
         objective = {"objective_norm": state["residual_norm"], "ridge": 0, "l0": None}
-        absent = dict.fromkeys(["aliased", "n_offered", "size_cap", "factor_columns"])
+        absent = dict.fromkeys(["aliased", "n_offered", "size_cap", "factor_columns", "scope"])
         return state | fits | objective | absent
     if kind == "cross_validation":
         norms = np.sqrt(state["fold_errors"]) * np.sqrt(state["fold_weights"])[:, None]

@@ -16,7 +16,7 @@ from leapfit.arrays.progress import Progress, Reporter, warn_caller
 from leapfit.arrays.ranking import Criterion, core_criterion
 from leapfit.arrays.runtime import thread_count
 from leapfit.arrays.search_options import OPTION_KEYWORDS, Method, SearchOptions
-from leapfit.arrays.subsets import Found, SearchInterrupted, Subsets
+from leapfit.arrays.subsets import Found, SearchInterrupted, SearchScope, Subsets
 from leapfit.arrays.term_rules import TermRules
 from leapfit.arrays.unfactored import Unfactored
 
@@ -259,6 +259,8 @@ def search(
         source, models = source.narrowed(models, found.shift)
         _check_range(source, np.flatnonzero(models.which.any(axis=0)).tolist(), names)
     result = Subsets(source, models, names, rules.n_offered, cap)
+    if models.factor_columns is None and not (options.ridge or options.min_size) and options.l0 is None:
+        result._scope = SearchScope.of(rules, options)
     if isinstance(found.stopped_by, KeyboardInterrupt):
         raise SearchInterrupted(result) from None
     if found.stopped_by is not None and not isinstance(found.stopped_by, StopIteration):

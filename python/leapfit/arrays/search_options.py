@@ -62,7 +62,9 @@ class SearchOptions:
         if self.within is not None:
             checked["within"] = non_negative("within", self.within)
             if self.criterion is None:
-                raise ValueError('within is a distance in a criterion, so it needs one, such as criterion="bic"')
+                raise ValueError(
+                    'within is a distance in a criterion, so it needs one, such as criterion="bic"'
+                )
         if self.time_limit is not None:
             checked["time_limit"] = non_negative("time_limit", self.time_limit)
         vars(self).update(checked)  # past the guard against assignment

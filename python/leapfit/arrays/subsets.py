@@ -22,7 +22,10 @@ if TYPE_CHECKING:
     from leapfit.arrays.columns import Columns
     from leapfit.arrays.factor import RFactor
     from leapfit.arrays.inputs import Floats, Predictors
+    from leapfit.arrays.ranking import Criterion
+    from leapfit.arrays.search_options import SearchOptions
     from leapfit.arrays.solution import Solution
+    from leapfit.arrays.term_rules import TermRules
 
 
 class Found(NamedTuple):
@@ -98,6 +101,19 @@ class Found(NamedTuple):
         return coef
 
 
+class SearchScope(NamedTuple):
+    """Which models a search chose among, and how."""
+
+    rules: TermRules
+    max_size: int | None
+    criterion: Criterion
+    method: str
+
+    @classmethod
+    def of(cls, rules: TermRules, options: SearchOptions) -> SearchScope:
+        return cls(rules, options.max_size, options.criterion, options.method)
+
+
 class Subsets:
     """The models that `best_subsets` found. Each array has one entry or row per model.
 
@@ -117,6 +133,8 @@ class Subsets:
         The largest size that a criterion looked at, if it was capped because the columns could fit the rows
         exactly and no `max_size` was given.
     """
+
+    _scope: SearchScope | None = None  # of a search that a criterion could repeat on `factor`
 
     def __init__(
         self,
@@ -268,6 +286,7 @@ class Subsets:
             "names": self._names,
             "n_offered": self._n_offered,
             "size_cap": self.size_cap,
+            "scope": self._scope and self._scope._asdict(),
             **self._found._asdict(),
         }
         return _stored.reduce("subsets", state)
@@ -275,7 +294,9 @@ class Subsets:
     @classmethod
     def _from_state(cls, state: _stored.State) -> Self:
         found = Found._make(state[key] for key in Found._fields)
-        return cls(state["factor"], found, state["names"], state["n_offered"], state["size_cap"])
+        self = cls(state["factor"], found, state["names"], state["n_offered"], state["size_cap"])
+        self._scope = state["scope"] and SearchScope(**state["scope"])
+        return self
 
 
 class SubsetStatistics(Statistics):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from leapfit import _core
+from leapfit import _core, _stored
 from leapfit.arrays import inputs
 from leapfit.arrays.labels import column_positions, refuse_other_order
 
@@ -24,7 +24,7 @@ Needs = Mapping[int, Sequence[int]]  # for a term, those that it needs directly
 
 
 @dataclass(frozen=True, eq=False)
-class TermRules:
+class TermRules(_stored.Stored):
     """Checked rules: see cpp/include/leapfit/terms.hpp. Terms are numbered in order of their first columns.
 
     Attributes
@@ -50,6 +50,8 @@ class TermRules:
     needs: Needs = field(default_factory=dict)
     codings: Mapping[int, list[list[int]]] = field(default_factory=dict)
     switches: Mapping[int, list[list[int]]] = field(default_factory=dict)
+
+    _stored_as = "term_rules"
 
     @classmethod
     def of_columns(
@@ -151,6 +153,20 @@ class TermRules:
     def term_lists(self, which: NDArray[np.bool]) -> list[list[int]]:
         """From a row of flags by column for each model, the numbers of its terms, if none is recoded."""
         return [np.unique(self.of_column[flags]).tolist() for flags in which]
+
+    def columns_in(self, terms: NDArray[np.bool]) -> NDArray[np.bool]:
+        """From one model's flags by term, its flags by column."""
+        extra = [column for codings in self.codings.values() for coding in codings for column in coding]
+        which = np.zeros(max([len(self.of_column) - 1, *extra]) + 1, bool)
+        for term in np.flatnonzero(terms).tolist():
+            switches = enumerate(self.switches.get(term, ()))
+            coding = sum(1 << i for i, others in switches if not terms[others].any())
+            which[self._all_codings[term][coding]] = True
+        return which
+
+    def _state(self) -> _stored.State:
+        labels = [label if type(label) in (int, float) else str(label) for label in self.labels]
+        return super()._state() | {"labels": labels}
 
     def largest_size(self, max_size: int | None) -> int:
         """The most terms that a subset may have, given a `max_size` that must leave room for forced ones."""

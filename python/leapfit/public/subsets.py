@@ -286,7 +286,9 @@ class BestSubsets(SubsetModels[Model]):
         The arguments are those of `Model.predict`. `newdata` needs all the formula's columns, but a missing
         value gives NaN only for the models that use it.
         """
-        return predictions(self._problem, self._found, self._index, newdata, offset, functions)
+        return predictions(
+            self._problem, self._found.predict, self._found.which, self._index, newdata, offset, functions
+        )
 
     def summary(self) -> StarTable:
         """Return leaps' summary: a row per model, with a star for each term or column that it has."""

@@ -27,7 +27,7 @@ R = TypeVar("R", bound=Result)
 _MAX_DECIMALS = 20
 _NOTEBOOK_ROWS = 200
 _COUNTS = frozenset({"Df", "Res.Df", "Resid. Df", "DF", "n"})
-_P_VALUES = ("Pr(>F)", "Pr(>|t|)", "Sig", "Sig.", "p-value")
+_P_VALUES = ("Pr(>F)", "Pr(>|t|)", "Sig", "Sig.", "p-value", "p_value")
 _DIGITS = 4  # of a p-value, and of a value that the text rounds away
 _LARGEST_FIXED = 1e15
 

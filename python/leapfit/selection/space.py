@@ -179,6 +179,16 @@ def other_codings(design: Design, space: Space) -> Iterator[tuple[int, frozenset
                 yield term, full
 
 
+def named_columns(design: Design, space: Space) -> tuple[list[str], list[int]]:
+    """The name and the unit of every column that a candidate has."""
+    names, units = design.names[design.intercept :], space.of_column.tolist()
+    for term, full in other_codings(design, space):
+        own = term_block(design.terms[term], full, design.variables).names
+        names += own
+        units += [term] * len(own)
+    return names, units
+
+
 def _full_factors_by_coding(design: Design, space: Space, term: int) -> Iterator[frozenset[str]]:
     """Bit i of a coding's position says whether switch i is set."""
     switches = space.switches[term]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,11 @@ import pandas as pd
 
 from leapfit._labels import name_index
 from leapfit.arrays.columns import Columns
+from leapfit.arrays.inputs import Predictors
 from leapfit.arrays.subsets import Subsets
 from leapfit.formula.coding import term_block
 from leapfit.formula.dataset import checked_functions
+from leapfit.formula.values import Floats, Mask
 from leapfit.model.prediction import offset_by_row, open_newdata
 from leapfit.selection.problem import Problem
 from leapfit.selection.space import other_codings
@@ -41,18 +43,19 @@ def coefficients(problem: Problem, found: Subsets, index: pd.Index[Any]) -> pd.D
 
 def predictions(
     problem: Problem,
-    found: Subsets,
+    predict: Callable[[Predictors], Floats],
+    which: Mask,
     index: pd.Index[Any],
     newdata: Any,
     offset: Any,
     functions: Mapping[str, Any] | None,
 ) -> pd.DataFrame:
-    """See `BestSubsets.predict`."""
+    """See `BestSubsets.predict`. `predict` gives a column for each model, and `which` flags its columns."""
     design, functions = problem.design, checked_functions(functions)
     frame = None if newdata is None else open_newdata(design, newdata)
     added = offset_by_row(design, frame, offset, functions)
     if frame is None:
-        labels, values = design.sample.labels, found.predict(problem.source.rows().x)
+        labels, values = design.sample.labels, predict(problem.source.rows().x)
     else:
         variables, missing = design.filled_variables(frame, functions)
         columns = design.columns_of(variables, frame.n_rows).columns
@@ -61,9 +64,9 @@ def predictions(
             more = term_block(design.terms[term], full, variables).columns
             columns += more
             term_of_column += [term] * len(more)
-        labels, values = frame.labels, found.predict(Columns(columns, frame.n_rows))
+        labels, values = frame.labels, predict(Columns(columns, frame.n_rows))
         incomplete = np.flatnonzero(missing.any(axis=1))
-        lacks_value = missing[incomplete][:, term_of_column] @ found.which.T
+        lacks_value = missing[incomplete][:, term_of_column] @ which.T
         values[incomplete] = np.where(lacks_value, np.nan, values[incomplete])
     if added is not None:
         values += added[:, None]

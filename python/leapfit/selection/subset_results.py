@@ -131,7 +131,9 @@ class SubsetModels(Result, Generic[M]):
             criterion = checked_criterion(criterion)
         elif own is None:
             criterion = wide.default_criterion(problem.factor, problem.rules)
-        options = replace(self._options, criterion=own if criterion is None else criterion, nbest=1, within=None)
+        options = replace(
+            self._options, criterion=own if criterion is None else criterion, nbest=1, within=None
+        )
         if options.criterion == own:
             which = found.which[0]
         elif own is not None or (found.exact.all() and not self._holds_every_optimum()):
