@@ -42,6 +42,7 @@ void Relaxation::add_member(int term, State state) {
   const Index first = count_;
   const Index width = length(own);
   count_ += width;
+  work_ += tuning::kWorkPerMovedEntry * static_cast<double>(width * count_ * columns_.rows());
   if (count_ > columns_.cols()) {
     const Index room = 2 * count_ + tuning::kTermsAdmitted;
     columns_.conservativeResize(Eigen::NoChange, room);
@@ -88,6 +89,7 @@ void Relaxation::evict_idle_members() {
 
 void Relaxation::move(Index column, double change) {
   if (change == 0) return;
+  work_ += tuning::kWorkPerMovedEntry * static_cast<double>(count_);
   coef_[column] += change;
   slopes_.head(count_) -= change * gram_.col(column).head(count_);
 }

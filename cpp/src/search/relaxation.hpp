@@ -41,6 +41,8 @@ class Relaxation {
 
   bool holds(int term) const { return member_of_[term] >= 0; }
   double price() const { return level_ * level_; }
+  // In multiply-adds, since this was made.
+  double work() const { return work_; }
   // The sum of the free terms' shares, rounded.
   int size_in_use() const { return static_cast<int>(shares_ + 0.5); }
   // The undecided term with the largest coefficients, or else any such free term.
@@ -78,6 +80,7 @@ class Relaxation {
   double level_ = 0;   // the root of the price
   double shares_ = 0;  // their sum
   Vector step_;
+  double work_ = 0;
 };
 
 }  // namespace leapfit::search

@@ -52,6 +52,8 @@ void RidgeBound::price(const Task& task) {
   const Relaxation::Dual dual = relaxation_.dual();
   const UnitColumns::Probe probe(space_.unit_columns(), dual.residual);
   const double curvature = space_.curvature();
+  work_ += tuning::kRidgeTaskWork +
+           static_cast<double>(length(task.free) * (space_.factor.rows() + tuning::kRidgeTermWork));
   const auto gain_of = [&](int term) {
     if (const std::optional<double> square = relaxation_.squared_slope(term)) return *square / curvature;
     double square = 0;

@@ -30,6 +30,8 @@ class RidgeBound {
   int branching_term(const Task& task) const;
   // What the relaxation pays for a term.
   double marginal_price() const { return relaxation_.price(); }
+  // In multiply-adds, over all its tasks.
+  double work() const { return work_ + relaxation_.work(); }
 
  private:
   int size_of(int term) const { return space_.size_of(1, space_.rules.width(term)); }
@@ -40,6 +42,7 @@ class RidgeBound {
   const SearchSpace& space_;
   Relaxation relaxation_;
   int fixed_size_ = 0;
+  double work_ = 0;
   std::vector<double> gains_;   // by free term, for each unit of its size
   std::vector<double> bounds_;  // by the size that is added
 };

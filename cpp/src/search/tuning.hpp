@@ -161,9 +161,12 @@ inline constexpr Index kWeakHandOverColumns = 256;
 inline constexpr double kWeakRidgeGap = 2;
 // In multiply-adds, besides those of the products themselves: what the bound costs for a task and for each of
 // its terms, and what an entry of a Gram matrix costs.
-inline constexpr double kRidgeTaskWork = 4e5;
+inline constexpr double kRidgeTaskWork = 1e5;
 inline constexpr Index kRidgeTermWork = 100;
 inline constexpr Index kGramEntryWork = 60;
+// The same for an entry that coordinate descent updates, and for a row of a column in a fit by QR.
+inline constexpr double kWorkPerMovedEntry = 4;
+inline constexpr double kWorkPerFittedEntry = 100;
 // A pass over the columns adds this many terms to the working set, and one more for each in use.
 inline constexpr Index kTermsAdmitted = 8;
 inline constexpr int kMostPricingPasses = 12;

@@ -26,7 +26,7 @@ void Worker::process_by_ridge_bound(Task& task) {
   do {
     Task part = task;
     if (!space_.by_criterion()) part.hi = part.lo;
-    if (task.is_root) part.ridge_work_before = ridge_work_;
+    if (task.is_root) part.ridge_work_before = ridge_bound_->work();
     task.lo = part.hi + 1;
     split_by_ridge_bound(std::move(part), children);
   } while (task.open() && !shared_.stop.requested());
@@ -46,7 +46,20 @@ bool Worker::is_due_for_tree(const Task& task, int fixed_size, bool bound_is_wea
   for (int added = 0; added < task.hi - fixed_size; ++added)
     subsets *= std::max((count - added) / (added + 1), 1.0);
   const double gram = count * count * static_cast<double>(space_.factor.rows() + tuning::kGramEntryWork) / 2;
-  return ridge_work_ - task.ridge_work_before > gram + subsets;
+  return ridge_bound_->work() - task.ridge_work_before > gram + subsets;
+}
+
+// Likewise, a task that adds one term has each fitted once it has cost as much as that would. Returns whether
+// that settled it.
+bool Worker::offer_each_addition(const Task& task, int fixed_size) {
+  const auto entries = static_cast<double>(length(task.free) * space_.factor.rows());
+  const bool is_due = ridge_bound_->work() - task.ridge_work_before > tuning::kWorkPerFittedEntry * entries;
+  if (task.hi != fixed_size + 1 || !is_due) return false;
+  for (const int term : task.free) {
+    if (shared_.stop.requested()) return false;
+    incumbents_.offer(joined(task.fixed, {term}), fitter_);
+  }
+  return true;
 }
 
 // Appends what is left of the task to `children`, in the order in which to search them.
@@ -59,14 +72,12 @@ void Worker::split_by_ridge_bound(Task task, std::vector<Task>& children) {
     incumbents_.offer(task.fixed, fitter_);
     ++task.lo;
   }
-  if (!task.open()) return;
+  if (!task.open() || offer_each_addition(task, fixed_size)) return;
 
   Vector limits(task.hi + 1);
   for (int size = task.lo; size <= task.hi; ++size) limits[size] = rss_limit(incumbents_.cutoff(size), 1, 0);
   RidgeBound& bound = *ridge_bound_;
   bound.solve(task, limits, shared_.stop);
-  ridge_work_ += tuning::kRidgeTaskWork +
-                 static_cast<double>(length(task.free) * (space_.factor.rows() + tuning::kRidgeTermWork));
   const auto norm_at = [&](int size) { return norm_bound(bound.lower_bound(size), 1, 0); };
   for (int size = task.lo; task.is_root && size <= task.hi; ++size) {
     shared_.root_bounds[size] = std::max(shared_.root_bounds[size], norm_at(size));
@@ -93,7 +104,7 @@ void Worker::split_by_ridge_bound(Task task, std::vector<Task>& children) {
     return;
   }
   children.push_back(child_of(rest, {term}, {}));
-  children.back().ridge_work_before = ridge_work_;
+  children.back().ridge_work_before = ridge_bound_->work();
   children.push_back(child_of(rest, {}, {term}));
 }
 

@@ -36,6 +36,7 @@ class Worker {
   bool suits_ridge_bound(const Task& task) const;
   void process_by_ridge_bound(Task& task);
   bool is_due_for_tree(const Task& task, int fixed_size, bool bound_is_weak) const;
+  bool offer_each_addition(const Task& task, int fixed_size);
   void split_by_ridge_bound(Task task, std::vector<Task>& children);
 
   bool is_few_of_many(const Task& task, const ProjectedProblem& problem) const;
@@ -64,7 +65,6 @@ class Worker {
   IncrementalQr fixed_qr_;  // of the last task's fixed columns
   Tree tree_;
   std::optional<RidgeBound> ridge_bound_;
-  double ridge_work_ = 0;  // that this worker has spent on that bound, in multiply-adds
 };
 
 }  // namespace leapfit::search

@@ -143,7 +143,7 @@ def of_coefficients(
     """The same, from a root with a row for each coefficient that is not aliased."""
     kept = ~fit.aliased
     inverse, shift = fit._shifted_inverse()
-    effect_root = np.linalg.solve(inverse[kept], unshifted(root, -shift[kept]))
+    effect_root = np.asarray(np.linalg.solve(inverse[kept], unshifted(root, -shift[kept])), np.float64)
     covariance = of_effects(fit, effect_root, unit, df, label, least=least)
     # The way through the effects costs the intercept digits if a column is far from 0.
     covariance.std_err[kept] = np.where(np.isnan(covariance.std_err[kept]), np.nan, row_norms(root) * unit)

@@ -33,10 +33,10 @@ _ROUNDED_EIGENVALUE = 1e-13  # relative to the terms of a two-way matrix
 
 
 class Clusters(NamedTuple):
-    """The cluster of each row, from 0. `count` is of those that have a row of positive weight."""
+    """The cluster of each row, from 0. `n_clusters` counts those that have a row of positive weight."""
 
     codes: NDArray[np.intp]
-    count: int
+    n_clusters: int
 
     @classmethod
     def of(cls, codes: NDArray[np.intp], weights: Floats | None) -> Clusters:
@@ -80,7 +80,7 @@ def newey_west(fit: Fit, lags: int) -> Covariance:
 
 def clustered(fit: Fit, kind: str, ways: Sequence[Clusters], label: str) -> Covariance:
     """For errors that are correlated within the clusters of one or two ways. "CR3" takes one."""
-    df, least = min(way.count for way in ways) - 1, _CANCELLED * fit.sigma
+    df, least = min(way.n_clusters for way in ways) - 1, _CANCELLED * fit.sigma
     if kind == "CR3":
         [way] = ways
         return _jackknife(fit, way, label, least)
@@ -92,7 +92,7 @@ def clustered(fit: Fit, kind: str, ways: Sequence[Clusters], label: str) -> Cova
         root = _core.cluster_score_root(
             *rows, row_scale=row_scale, codes=way.codes, count=int(way.codes.max()) + 1, threads=threads
         )
-        return root.T * (math.sqrt(way.count / (way.count - 1)) if kind == "CR1" else 1)
+        return root.T * (math.sqrt(way.n_clusters / (way.n_clusters - 1)) if kind == "CR1" else 1)
 
     if kind == "CR1":
         unit *= _df_adjustment(fit, fit.nobs - 1)
@@ -113,8 +113,8 @@ def _jackknife(fit: Fit, way: Clusters, label: str, least: float) -> Covariance:
         count=int(way.codes.max()) + 1,
         threads=thread_count(fit._threads),
     )
-    unit *= math.sqrt((way.count - 1) / way.count)
-    return of_effects(fit, found.root.T, unit, way.count - 1, label, unknown=found.unknown, least=least)
+    unit *= math.sqrt((way.n_clusters - 1) / way.n_clusters)
+    return of_effects(fit, found.root.T, unit, way.n_clusters - 1, label, unknown=found.unknown, least=least)
 
 
 def _difference(

@@ -42,7 +42,7 @@ def wald_statistic(fit: Solution, directions: Floats, distances: Floats | None =
         if len(errors) < count or errors[-1] <= max(covariance.least, _SINGULAR):
             return math.nan
         scaled = scaled @ axes / errors
-    return float(scaled @ scaled) / count
+    return float(scaled @ scaled / count)
 
 
 def directions_of(fit: Solution, combinations: Floats) -> tuple[Floats, Floats]:

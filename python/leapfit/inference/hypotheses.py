@@ -136,7 +136,7 @@ def _left_side(weights: Floats, names: Sequence[str]) -> str:
     parts = []
     for j in np.flatnonzero(weights):
         size = abs(float(weights[j]))
-        parts += ["-" if weights[j] < 0 else "+", *[format_number(size, 15)] * (size != 1), names[j]]
+        parts += ["-" if weights[j] < 0 else "+", *[format_number(size, 15)] * (size != 1), names[int(j)]]
     return " ".join(parts).removeprefix("+ ") or "0"
 
 
@@ -146,11 +146,11 @@ def _distances(
     """The directions of the effects that are restricted, and how far the effects miss along each."""
     if (undetermined := np.isnan(gaps)).any():
         raise ValueError(
-            f"the hypothesis {equations[undetermined.argmax()]!r} depends on an aliased coefficient, so the "
-            "data cannot test it"
+            f"the hypothesis {equations[int(undetermined.argmax())]!r} depends on an aliased coefficient, "
+            "so the data cannot test it"
         )
     if (empty := ~weights.any(axis=1)).any():
-        raise ValueError(f"the hypothesis {equations[empty.argmax()]!r} restricts no coefficient")
+        raise ValueError(f"the hypothesis {equations[int(empty.argmax())]!r} restricts no coefficient")
     # Some row among the first rank + 1 depends on those before it.
     directions, triangle = directions_of(model.fit, weights[: model.rank])
     is_new = np.abs(triangle.diagonal()) > _DEPENDENT * row_norms(triangle.T)

@@ -39,7 +39,7 @@ class Clustering(NamedTuple):
                 )
             codes = codes.clip(0)
         clusters = Clusters.of(codes, sample.weights)
-        if clusters.count < 2:
+        if clusters.n_clusters < 2:
             raise ValueError(
                 f"{_argument(self.name)} has a single cluster in the fitted rows, and at least 2 are needed"
             )

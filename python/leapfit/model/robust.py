@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -51,7 +51,7 @@ class Errors(NamedTuple):
     def _clustered(self, design: Design, fit: Fit) -> Covariance:
         ways = [way.on(design.sample) for way in self.ways]
         names = " and ".join(way.name or "the given labels" for way in self.ways)
-        counts = " and ".join(str(way.count) for way in ways)
+        counts = " and ".join(str(way.n_clusters) for way in ways)
         covariance = sandwich.clustered(fit, self.kind, ways, f"{self.kind} by {names} ({counts} clusters)")
         lost = [design.names[j] for j in np.flatnonzero(np.isnan(covariance.std_err) & ~fit.aliased)]
         if lost and fit.df_residual:
@@ -86,7 +86,8 @@ class Errors(NamedTuple):
 
     @classmethod
     def from_state(cls, state: State) -> Errors:
-        return cls(**state | {"ways": tuple(Clustering(**way) for way in state["ways"])})
+        ways = tuple(Clustering(**way) for way in state["ways"])
+        return cls(state["kind"], ways, lags=state["lags"], df=state["df"])
 
 
 def read_errors(design: Design, kind: Any, cluster: Any, lags: Any, vcov: Any, df: Any) -> Errors | None:
@@ -94,8 +95,9 @@ def read_errors(design: Design, kind: Any, cluster: Any, lags: Any, vcov: Any, d
     given = [name for name, v in {"cluster": cluster, "lags": lags, "vcov": vcov}.items() if v is not None]
     if len(given) > 1:
         raise ValueError(f"robust takes one of cluster, lags and vcov, not {' and '.join(given)}")
-    if df is not None and (isinstance(df, bool) or not isinstance(df, Real) or not df > 0):
+    if df is not None and (isinstance(df, bool) or not isinstance(df, Real) or not float(df) > 0):
         raise ValueError(f"df must be a positive number, not {df!r}")
+    df = cast("float | None", df)
     if cluster is not None:
         kind = "CR1" if kind is None or (isinstance(kind, str) and kind == "HC1") else kind
         one_of("with cluster, kind", kind, sandwich.CLUSTER_KINDS)
@@ -149,7 +151,7 @@ def _of_kept_coefficients(design: Design, fit: Fit, vcov: Any) -> Floats:
                 continue
             if differing := [*(n for n in names if n not in labels), *labels.difference(design.names)]:
                 raise ValueError(f"vcov must have the coefficients' names, and differs in {differing[0]!r}")
-            vcov = vcov.reindex(**{axis: design.names})
+            vcov = vcov.reindex(design.names, axis=axis)
     matrix = np.asarray(inputs.as_real("vcov", vcov), np.float64)
     if matrix.shape == (width, width):
         return matrix[np.ix_(kept, kept)]
