@@ -131,6 +131,30 @@ def test_rules_and_aliased_columns(rules, aliased):
     check(X, y, sampled=True, criterion="aic", **rules)
 
 
+def test_term_whose_columns_depend_on_the_model():
+    """As in y ~ a + b + c + a:g without a hierarchy, where a:g has a slope for each level if a is out."""
+    a, b, c, noise = np.random.default_rng(0).normal(size=(4, 30))
+    slopes = a[:, None] * np.eye(3)[np.arange(30) % 3]
+    X, y = np.column_stack([a, b, c, slopes[:, 1:], slopes]), noise + slopes @ [0.2, 0.5, 1]
+    coded = {"codings": {3: [[3, 4], [5, 6, 7]]}, "switches": {3: [[0]]}}
+    rules = TermRules(True, range(4), np.array([0, 1, 2, 3, 3, 3, 3, 3]), **coded)
+    # Beside a:g, a adds nothing to the span.
+    flags = np.array([f for f in product([0, 1], repeat=4) if not (f[0] and f[3])], bool)
+    logs, coef = [], np.zeros((len(flags), 9))
+    for row, model in zip(coef, flags, strict=True):
+        used = np.r_[True, model[:3], False, False, [model[3]] * 3]
+        row[used], rss = np.linalg.lstsq(np.column_stack([np.ones(30), X])[:, used], y)[:2]
+        logs.append(-15 * np.log(rss[0]) - used.sum())
+    shares = np.exp(logs) / np.exp(logs).sum()
+
+    factor = prepared(X, y)[0]
+    found = average(factor, rules, AverageOptions("aic"))
+    assert found.inclusion == pytest.approx(shares @ flags)
+    assert found.coef == pytest.approx(shares @ coef)
+    drawn = average(factor, rules, AverageOptions("aic", method="sample", sweeps=10_000))
+    assert np.all(np.abs(drawn.inclusion - found.inclusion) < 5 * drawn.inclusion_std_err)
+
+
 @pytest.mark.parametrize("criterion", ["bic", "g"])
 def test_more_columns_than_rows(criterion):
     X, y = np.split(np.random.default_rng(0).normal(size=(7, 10)), [9], axis=1)

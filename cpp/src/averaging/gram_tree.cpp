@@ -1,6 +1,7 @@
 #include "averaging/gram_tree.hpp"
 
 #include <numeric>
+#include <utility>
 
 namespace leapfit::averaging {
 namespace {
@@ -14,11 +15,12 @@ constexpr double kLargestLogRange = 300;
 constexpr std::int64_t kWorkOfNode = 200;
 constexpr std::int64_t kWorkBetweenStopChecks = 100'000;
 
-double raised(double base, Index exponent) {
-  double power = 1;
-  for (; exponent > 0; exponent >>= 1) {
-    if (exponent & 1) power *= base;
-    base *= base;
+// base^(exponent / 2).
+simd::Doubles half_power(simd::Doubles base, Index exponent) {
+  simd::Doubles power = exponent % 2 ? sqrt(base) : simd::Doubles(1);
+  for (Index rest = exponent / 2; rest > 0; rest >>= 1) {
+    if (rest & 1) power = power * base;
+    base = base * base;
   }
   return power;
 }
@@ -150,14 +152,21 @@ double GramTree::ceiling_of(const Node& node, int& branch) {
   }
   // Entry d of by_size_ sums, over the ways to drop d columns, a ceiling on the share of weight that is left.
   std::sort(&prices_[1], &prices_[1] + count);
-  by_size_[0] = 1;
+  Vector& shares = signs_;  // the signs are no longer needed
+  shares[0] = 1;
   double loss = least_loss;
   for (int i = 1; i <= count; ++i) {
-    const double ratio = loss / (loss + prices_[i]);
-    const double share = raised(ratio, space_.exponent / 2) * (space_.exponent % 2 ? std::sqrt(ratio) : 1);
+    shares[i] = loss / (loss + prices_[i]);
     loss += prices_[i];
+  }
+  for (int i = 0; i < room; i += simd::kLanes)
+    store(&shares[i], half_power(simd::load(&shares[i]), space_.exponent));
+  by_size_[0] = 1;
+  for (int i = 1; i <= count; ++i) {
+    const double share = shares[i];
+    double fewer = 1;
     by_size_[i] = 0;
-    for (int d = i; d >= 1; --d) by_size_[d] += share * by_size_[d - 1];
+    for (int d = 1; d <= i; ++d) fewer = std::exchange(by_size_[d], by_size_[d] + share * fewer);
   }
   double largest_factor = -kInfinity;
   for (int kept = 0; kept <= count; ++kept)
