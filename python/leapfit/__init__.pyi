@@ -37,6 +37,7 @@ from .inference.single_terms import add1 as add1
 from .inference.single_terms import drop1 as drop1
 from .inference.summaries import coeftest as coeftest
 from .inference.tukey import tukey_hsd as tukey_hsd
+from .public.averaging import average_subsets as average_subsets
 from .public.model import Model as Model
 from .public.model import aov as aov
 from .public.model import lm as lm
@@ -48,6 +49,7 @@ from .public.subsets import BestSubsets as BestSubsets
 from .public.subsets import all_subsets as all_subsets
 from .public.subsets import cv_subsets as cv_subsets
 from .public.subsets import regsubsets as regsubsets
+from .selection.averaging import SubsetAverage as SubsetAverage
 from .selection.cross_validation import CrossValidation as CrossValidation
 from .selection.selective import SelectiveInference as SelectiveInference
 from .selection.selective import selective_inference as selective_inference

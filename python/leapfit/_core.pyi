@@ -610,8 +610,6 @@ class AverageResult:
     @property
     def top_weights(self) -> numpy.typing.NDArray[numpy.float64]:
         ...
-def average_subsets(*, factor: RFactor, options: AverageOptions, progress: typing.Any) -> AverageResult:
-    ...
 class Stretch:
     @property
     def end(self) -> float:
@@ -619,6 +617,8 @@ class Stretch:
     @property
     def start(self) -> float:
         ...
+def average_subsets(*, factor: RFactor, options: AverageOptions, progress: typing.Any) -> AverageResult:
+    ...
 def best_subsets(*, factor: RFactor, options: SearchOptions, progress: typing.Any) -> SearchResult:
     ...
 def best_subsets_of_rows(x: typing.Any, y: numpy.ndarray, weights: typing.Annotated[numpy.typing.ArrayLike, numpy.float64] | None, intercept: bool, tolerance: typing.SupportsFloat | typing.SupportsIndex | typing.Annotated[numpy.typing.ArrayLike, numpy.float64], *, options: SearchOptions, progress: typing.Any) -> SearchResult:

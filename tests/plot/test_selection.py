@@ -57,3 +57,23 @@ def test_bad_arguments():
     for draw in (lf.plot.criteria, lf.plot.subset_map, lf.plot.step_path, lf.plot.cv_error):
         with pytest.raises(TypeError, match="not Model"):
             draw(lf.lm("mpg ~ wt", CARS))
+
+
+def test_inclusion_has_the_surest_term_at_the_top():
+    average = lf.average_subsets("mpg ~ .", CARS)
+    ax = lf.plot.inclusion(average, terms=4)
+    ax.figure.canvas.draw()
+    surest = average.inclusion.nlargest(4)
+    assert_allclose([bar.get_width() for bar in ax.patches], surest)
+    assert [text.get_text() for text in ax.get_yticklabels()] == list(surest.index)
+    assert (ax.yaxis_inverted(), ax.get_title()) == (True, "4 of 5 terms")
+
+
+def test_model_map_has_widths_by_weight():
+    average = lf.average_subsets("mpg ~ .", CARS)
+    ax = lf.plot.model_map(average, models=6)
+    ax.figure.canvas.draw()
+    mesh, top = ax.collections[0], average.top[:6]
+    assert_allclose(np.diff(mesh.get_coordinates()[0, :, 0]), top["weight"])
+    rows = [text.get_text() for text in ax.get_yticklabels()]
+    assert_array_equal(mesh.get_array(), [[row in terms for terms in top["terms"]] for row in rows])

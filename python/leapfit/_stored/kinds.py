@@ -64,6 +64,8 @@ KINDS = {
     "best_subsets": Kind("leapfit.public.subsets", "BestSubsets"),
     "all_subsets": Kind("leapfit.public.subsets", "AllSubsets"),
     "cross_validation": Kind("leapfit.selection.cross_validation", "CrossValidation", _CROSS_VALIDATION),
+    "subset_average": Kind("leapfit.selection.averaging", "SubsetAverage"),
+    "model_average": Kind("leapfit.public.averaging", "ModelAverage"),
     "selective_inference": Kind("leapfit.selection.selective", "SelectiveInference", _SELECTIVE),
     "star_table": Kind("leapfit.selection.subset_results", "StarTable", _STAR_TABLE),
     "summary": Kind("leapfit.inference.summaries", "Summary", _SUMMARY),

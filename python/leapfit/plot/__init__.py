@@ -9,6 +9,7 @@ from importlib.util import find_spec
 if find_spec("matplotlib") is None:
     raise ModuleNotFoundError("figures need matplotlib: pip install 'leapfit[plot]'", name="matplotlib")
 
+from leapfit.plot.averaging import inclusion, model_map
 from leapfit.plot.curves import fit, fit_panels, fits, interaction, plane
 from leapfit.plot.diagnostic import diagnostics, leverage, qq, residual_panels, residuals, scale_location
 from leapfit.plot.influence import added_variable, added_variables, cooks_distance, dfbetas, dffits, hatvalues
@@ -33,9 +34,11 @@ __all__ = [
     "fit_panels",
     "fits",
     "hatvalues",
+    "inclusion",
     "interaction",
     "leverage",
     "means",
+    "model_map",
     "partial_residual",
     "partial_residuals",
     "plane",

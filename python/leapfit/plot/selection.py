@@ -106,7 +106,7 @@ def subset_map(
         raise ValueError(
             f"these models have {len(shown)} terms, and a map takes 1 to {MAX_LABELS}: change models="
         )
-    labels = [_short(found.labels[j]) for j in shown]
+    labels = [short_label(found.labels[j]) for j in shown]
     height = 1.2 + 0.08 * max(map(len, labels)) + 0.22 * len(rows)
     ax = axes(ax, 1.5 + 0.22 * len(shown), height)
     edges = np.arange(len(shown) + 1) - 0.5, np.arange(len(rows) + 1) - 0.5
@@ -135,7 +135,7 @@ def step_path(model: FormulaFit | Steps, column: str = "AIC", *, ax: Axes | None
     if not isinstance(steps, Steps):
         raise TypeError(f"model must be a result of step or step_p, not {type(model).__name__}")
     values = np.array(chosen("column", column, steps.columns), float)
-    labels = ["Start", *(f"{'+' if joins else '−'} {_short(label)}" for label, joins in steps.changes)]
+    labels = ["Start", *(f"{'+' if joins else '−'} {short_label(label)}" for label, joins in steps.changes)]
     at = np.arange(len(labels))
     named = at[:: math.ceil(len(labels) / MAX_LABELS)]
     ax = axes(ax, height=1 + 0.2 * len(named))
@@ -193,7 +193,7 @@ def _values(found: SubsetModels[Any], name: str, argument: str) -> tuple[Floats,
     return values, -values if name.endswith("r_squared") else values
 
 
-def _short(label: str) -> str:
+def short_label(label: str) -> str:
     return shortened(" ".join(label.split()), _LONGEST_LABEL)
 
 

@@ -31,9 +31,9 @@ from leapfit.selection.problem import Problem
 from leapfit.selection.subset_predictions import coefficients, predictions
 from leapfit.selection.subset_results import StarTable, SubsetModels
 
-# The keywords that `all_subsets` and `cv_subsets` pass on.
-_RULES = {"force_in", "force_out", "requires", "column_groups", "intercept", "weights", "tol", "threads"}
-_FORMULA_ONLY = {"by", "hierarchy", "offset", "subset", "contrasts", "functions"}
+# The keywords that `all_subsets`, `cv_subsets` and `average_subsets` pass on.
+RULES = {"force_in", "force_out", "requires", "column_groups", "intercept", "weights", "tol", "threads"}
+FORMULA_ONLY = {"by", "hierarchy", "offset", "subset", "contrasts", "functions"}
 _ARRAYS_ONLY = {"ridge", "min_size"}
 _SETTINGS = {"max_size", "method", "time_limit", "gap", "progress"}
 
@@ -167,7 +167,7 @@ def all_subsets(
     AllSubsets
         Its `table` has the columns of that of `regsubsets`, by size and then RSS.
     """
-    _check_keywords("all_subsets", options, _RULES | _FORMULA_ONLY)
+    check_keywords("all_subsets", options, RULES | FORMULA_ONLY)
     problem = Problem.of(model, data, **options)
     listed = list_subsets(problem.factor, problem.rules, max_size)
     if listed is None:
@@ -209,8 +209,8 @@ def cv_subsets(
         It has `table`, `best_size`, `one_se_size`, `best_ridge` and `model()`.
     """
     is_formula = isinstance(X, str | Model)
-    _check_keywords(
-        "cv_subsets", options, _RULES.union(_SETTINGS, _FORMULA_ONLY if is_formula else _ARRAYS_ONLY)
+    check_keywords(
+        "cv_subsets", options, RULES.union(_SETTINGS, FORMULA_ONLY if is_formula else _ARRAYS_ONLY)
     )
     settings = {name: options.pop(name) for name in _SETTINGS | _ARRAYS_ONLY if name in options}
     if not is_formula:
@@ -260,7 +260,7 @@ def _counted(rows: inputs.Rows) -> Mask:
     return np.ones(len(rows.y), bool) if rows.weights is None else rows.weights > 0
 
 
-def _check_keywords(function: str, given: Iterable[str], allowed: set[str]) -> None:
+def check_keywords(function: str, given: Iterable[str], allowed: set[str]) -> None:
     for name in given:
         if name not in allowed:
             raise TypeError(f"{function}() takes no {name}= here; it takes {', '.join(sorted(allowed))}")
