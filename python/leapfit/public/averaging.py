@@ -97,7 +97,8 @@ def average_subsets(
         if y is not None and data is not None:
             raise TypeError("the data are given twice: after a formula and its data, arguments need names")
         problem = Problem.of(X, data if y is None else y, threads=threads, **options)
-        how = AverageOptions(**settings | {"threads": problem.options.threads})
+        settings["threads"] = problem.options.threads
+        how = AverageOptions(**settings)
         result = ModelAverage(problem, average(problem.factor, problem.rules, how, started=started))
     else:
         if y is None or data is not None:

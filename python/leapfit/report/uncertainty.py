@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from decimal import ROUND_CEILING, Context
 from textwrap import wrap
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,9 +13,8 @@ from leapfit._rformat.numbers import format_fixed, format_number
 from leapfit.inference.anova_table import missing_rows_note
 from leapfit.report.layout import WIDTH, matrix, visible
 from leapfit.report.view import R, View
-
-if TYPE_CHECKING:
-    pass
+from leapfit.selection.averaging import SubsetAverage
+from leapfit.selection.selective import SelectiveInference
 
 _TOP_MODELS = 5  # that are printed
 _CRITERIA = {"aicc": "AICc", "cp": "Cp", "adj_r_squared": "adjusted R-squared"}
@@ -29,11 +28,15 @@ class _FramedView(View[R]):
     def lines(self) -> list[str]:
         cells = self.result.formatted()
         columns = [cells[name].tolist() for name in cells]
-        table = matrix(list(map(str, cells.index)), list(cells), columns) if len(cells) else ["(no slopes)"]
+        table = (
+            matrix(list(map(str, cells.index)), list(cells.columns), columns)
+            if len(cells)
+            else ["(no slopes)"]
+        )
         return [*self.above(), "", *table, "", *self.below()]
 
 
-class SelectiveInferenceView(_FramedView["SelectiveInference"]):
+class SelectiveInferenceView(_FramedView[SelectiveInference]):
     def above(self) -> list[str]:
         return [f"Inference that allows for the choice of the best subset by {_name(self.result.criterion)}"]
 
@@ -45,7 +48,7 @@ class SelectiveInferenceView(_FramedView["SelectiveInference"]):
         return lines
 
 
-class SubsetAverageView(_FramedView["SubsetAverage"]):
+class SubsetAverageView(_FramedView[SubsetAverage]):
     column_decimals = {"inclusion": 4, "inclusion_std_err": 4}  # noqa: RUF012
 
     def above(self) -> list[str]:
