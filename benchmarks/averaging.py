@@ -41,13 +41,14 @@ def averaging(options: Options) -> Iterator[Row]:
 
     for name, g, max_error in [("ozone35", 178, 1e-6), ("fls41", 1681, 1e-3)]:
         X, y = problems.load(name, options.seed, options.data)
-        exact = measure(partial(averaged, X, y, g=g, method="exact", max_error=max_error))
+        limits = {"max_error": max_error, "time_limit": options.cap}
+        exact = measure(partial(averaged, X, y, g=g, method="exact", **limits))
         yield Row(f"{name}, exact", exact, "", None, f"error at most {exact.value.error:.2g}")
 
     ours = measure(partial(averaged, X, y, g=g, method="sample", seed=options.seed))
     call = BAS.format(g=g, more="method = 'MCMC', MCMC.iterations = 2e6, n.models = 2^20")
     theirs = measure_r("BAS", as_columns(X, y), call, INCLUSION, options.cap)
-    miss = np.abs(ours.value.inclusion - exact.value.inclusion).max()
+    miss = np.abs(ours.value.inclusion - exact.value.inclusion).max() + exact.value.error
     yield Row("fls41, by sampling", ours, "BAS, 2 million steps", theirs, f"inclusion within {miss:.2g}")
 
 
