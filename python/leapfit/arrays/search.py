@@ -124,7 +124,6 @@ def best_subsets(
     given = locals()
     started = time.perf_counter()
     options = SearchOptions(**{name: given[name] for name in OPTION_KEYWORDS if name in given})
-    names = inputs.column_names(X)
     source: RFactor | Unfactored
     if type(X) is not np.ndarray and inputs.is_dask(X):
         from leapfit.arrays.dask_fit import factor_of
@@ -136,6 +135,7 @@ def best_subsets(
         intercept = as_flag("intercept", intercept)
         wide.refuse_too_many_columns(rows.x.shape[1], options, _is_searched_in_place(rows, options))
         source = source_of(rows, intercept, inputs.as_tolerance(tol, rows.x, intercept), options)
+    names = inputs.column_names(X)
     check_searchable(source, names)
     rules = TermRules.of_columns(source, names, **{name: given[name] for name in RULE_KEYWORDS})
     return search(source, rules, options, names, started=started)
