@@ -187,6 +187,9 @@ def test_a_categorical_of_times_predicts_by_the_instant(d, zone):
     old = pickle.loads(Path(__file__).with_name("zoned_levels_format_1.pickle").read_bytes())
     model, new = lf.lm("y ~ x + shift", with_shifts(d, "Asia/Tokyo")), with_shifts(d, zone)
     expected = lf.lm("y ~ x + factor(k %% 3)", d).fitted
+    plain = new.astype({"shift": new["shift"].cat.categories.dtype})
+    # Old PyArrow drops the zone when it converts a categorical, so the column is encoded afterwards.
+    encoded = pa.table({"x": plain["x"], "shift": pa.array(plain["shift"]).dictionary_encode()})
     for fitted in (old, reloaded(old), model, reloaded(model)):
-        for rows in (new, new.astype({"shift": new["shift"].cat.categories.dtype}), pa.table(new)):
+        for rows in (new, plain, encoded):
             assert_allclose(fitted.predict(rows), expected)
