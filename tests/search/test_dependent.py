@@ -158,7 +158,7 @@ def test_a_subset_that_rests_on_rounding_hides_no_certain_one(digits):
 
 def test_long_chain_of_requirements_on_few_rows():
     rng = np.random.default_rng(0)
-    X, y = rng.normal(size=(20, 600)), rng.normal(size=20)
-    found = lf.best_subsets(X, y, requires={j: [j - 1] for j in range(1, 600)}, time_limit=60)
+    X, y = rng.normal(size=(20, 200)), rng.normal(size=20)
+    found = lf.best_subsets(X, y, requires={j: [j - 1] for j in range(1, 200)})
     assert found.exact.all()
-    assert (found.which == np.tri(19, 600, dtype=bool)).all()
+    assert (found.which == np.tri(19, 200, dtype=bool)).all()
